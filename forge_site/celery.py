@@ -1,0 +1,9 @@
+from celery import Celery
+
+QUEUES = ("baseline", "repair", "studio")
+
+app = Celery("forge")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks(["missions", "studio"])
+# Without this, a task sent from another thread would go to a fresh, unconfigured app.
+app.set_default()

@@ -1,0 +1,132 @@
+"""Settings come from the environment, then from `.env` in FORGE_HOME. See docs/settings.md."""
+
+import os
+import secrets
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from evidence.private_files import read_or_create
+from forge_site.home import forge_home
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+FORGE_HOME = forge_home()
+FORGE_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+if FORGE_HOME.stat().st_mode & 0o077:
+    FORGE_HOME.chmod(0o700)
+FORGE_SCRATCH = FORGE_HOME / "scratch"
+FORGE_SCRATCH.mkdir(exist_ok=True)
+
+env = environ.Env()
+if (FORGE_HOME / ".env").exists():
+    env.read_env(FORGE_HOME / ".env", encoding="utf-8-sig")
+
+FORGE_SANDBOX = env.str("FORGE_SANDBOX", "auto").lower() or "auto"
+FORGE_OFFLINE = env.bool("FORGE_OFFLINE", False)
+FORGE_PUBLIC_URL = env.str("FORGE_PUBLIC_URL", "").rstrip("/")
+FORGE_FETCH_ALLOW = [host.strip().lower() for host in env.list("FORGE_FETCH_ALLOW", default=[])]
+FORGE_REPO_ROOTS = [
+    Path(root.strip()).expanduser().resolve()
+    for root in env.str("FORGE_REPO_ROOTS", "").replace(os.pathsep, ",").split(",")
+    if root.strip()
+] or [Path.cwd()]
+FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
+FORGE_WORKERS = env.int("FORGE_WORKERS", 8)
+
+# Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
+FORGE_SWEEPS = ["missions.sweep.sweep"]
+
+SECRET_KEY = read_or_create(
+    FORGE_HOME / "secret-key", lambda: secrets.token_urlsafe(48).encode()
+).decode()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("FORGE_ALLOWED_HOSTS", default=[])]
+if FORGE_PUBLIC_URL:
+    _public = urlsplit(FORGE_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.hostname or "")
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "evidence",
+    "missions",
+    "studio",
+    "forge_site",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "forge_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "/"
+STATIC_URL = "/static/"
+TIME_ZONE = "UTC"
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": FORGE_HOME / "forge.sqlite3",
+        # Without these three, concurrent transactions fail instead of waiting their turn.
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+STORAGES = {
+    "blobs": {
+        "BACKEND": "evidence.store.FolderStorage",
+        "OPTIONS": {"location": FORGE_HOME / "store"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+CELERY_BROKER_URL = "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_TASK_IGNORE_RESULT = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["forge_site.api.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "forge_site.api.as_detail",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
+}

@@ -1,0 +1,3 @@
+from missions.models.images import Image, ImageRequest
+
+__all__ = ["Image", "ImageRequest"]
