@@ -1,3 +1,35 @@
 from missions.models.images import Image, ImageRequest
+from missions.models.missions import (
+    ENDED,
+    SETTLED,
+    UNFINISHED,
+    Attempt,
+    Mission,
+    Operation,
+    Status,
+    Task,
+    WorkStatus,
+)
+from missions.models.pins import Draft, InputFile, Origin, Paper, Source
+from missions.models.requests import IdempotentCall, Preparation
 
-__all__ = ["Image", "ImageRequest"]
+__all__ = [
+    "ENDED",
+    "SETTLED",
+    "UNFINISHED",
+    "Attempt",
+    "Draft",
+    "IdempotentCall",
+    "Image",
+    "ImageRequest",
+    "InputFile",
+    "Mission",
+    "Operation",
+    "Origin",
+    "Paper",
+    "Preparation",
+    "Source",
+    "Status",
+    "Task",
+    "WorkStatus",
+]

@@ -1,0 +1,53 @@
+"""The owner's account, API tokens and one-time sign-in links. There is no default password."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from forge_site.models import Token
+
+LINK_LIFETIME = timedelta(hours=12)
+
+
+def owner() -> User:
+    defaults = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
+    return User.objects.get_or_create(username="owner", defaults=defaults)[0]
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(user: User, kind: Token.Kind, name: str = "") -> str:
+    secret = f"forge_{secrets.token_urlsafe(32)}"
+    Token.objects.create(user=user, kind=kind, name=name, sha256=_hash(secret))
+    return secret
+
+
+def bearer(authorization: str) -> User | None:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    return User.objects.filter(
+        is_active=True, token__kind=Token.Kind.API, token__sha256=_hash(secret.strip())
+    ).first()
+
+
+def sign_in_link(address: str) -> str:
+    return f"{address}/sign-in/{issue(owner(), Token.Kind.SIGN_IN)}"
+
+
+def redeem(secret: str) -> User | None:
+    link = Token.objects.filter(
+        kind=Token.Kind.SIGN_IN,
+        sha256=_hash(secret),
+        user__is_active=True,
+        created_at__gt=timezone.now() - LINK_LIFETIME,
+    )
+    token = link.select_related("user").first()
+    # Of two racing requests, only one deletes the row.
+    return token.user if token and link.delete()[0] else None

@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import settings as hypothesis_settings
+from rest_framework.test import APIClient
+
+from forge_site import accounts
+from forge_site.models import Token
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def token(transactional_db):
+    return accounts.issue(accounts.owner(), Token.Kind.API)
+
+
+@pytest.fixture
+def api(token):
+    client = APIClient()
+    client.default_format = "json"
+    client.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
+    return client
