@@ -130,3 +130,5 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
 }
+
+from studio.settings import *  # noqa: E402, F403

@@ -1,0 +1,135 @@
+"""Turns a web page or a file into the text that quotes are checked against."""
+
+import io
+import re
+import time
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import unquote, urlsplit
+
+from missions.downloads import DownloadError, TooBig, download
+
+READ_SECONDS = 20
+MAX_PAGE_BYTES = 20 << 20
+MAX_FILE_BYTES = 100 << 20
+MAX_HTML_BYTES = 5 << 20
+MAX_CHARACTERS = 3_000_000
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_HTML = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
+
+
+class Unreadable(DownloadError):
+    pass
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    url: str  # empty for the user's own file
+    title: str
+    text: str
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+
+
+def printable(text: str) -> str:
+    """Control characters could steer a terminal, and PostgreSQL stores no NUL."""
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    return " ".join(printable(text).split())[:limit]
+
+
+def read_page(url: str, *, trusted: bool = False) -> Snapshot:
+    deadline = time.monotonic() + READ_SECONDS
+    with download(url, max_bytes=MAX_PAGE_BYTES, seconds=READ_SECONDS, trusted=trusted) as found:
+        kind = found.content_type
+        if kind.startswith(("image/", "audio/", "video/")):
+            raise Unreadable(f"{url} is {kind}, not text.")
+        data = b"".join(found.chunks())
+    parts = urlsplit(found.url)
+    name = unquote(f"{parts.hostname}{parts.path}").rstrip("/")
+    return _extract(data, found.url, name, "html" in kind, deadline)
+
+
+def read_file(path: Path) -> Snapshot:
+    try:
+        with path.open("rb") as file:
+            return read_upload(file.read(MAX_FILE_BYTES + 1), path.name)
+    except OSError as error:
+        raise Unreadable(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_upload(data: bytes, name: str) -> Snapshot:
+    if len(data) > MAX_FILE_BYTES:
+        raise TooBig(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB.")
+    return _extract(data, "", name, name.lower().endswith((".html", ".htm")), float("inf"))
+
+
+def load_trafilatura() -> ModuleType:
+    with warnings.catch_warnings():
+        # It asks urllib3 for SOCKS, which it would need only for downloads of its own.
+        warnings.filterwarnings("ignore", message="SOCKS support")
+        import trafilatura
+    return trafilatura
+
+
+def _extract(data: bytes, url: str, name: str, is_html: bool, deadline: float) -> Snapshot:
+    if b"%PDF-" in data[:1024]:
+        found = _from_pdf(data, name, deadline)
+    elif is_html or _HTML.match(data[:1024].lstrip()):
+        found = _from_html(data, name)
+    else:
+        found = _from_text(data, name)
+    text = printable(found.text).strip()
+    if not text:
+        raise Unreadable(f"{name} holds no text. A scan needs OCR first; scripts are not run.")
+    if len(text) > MAX_CHARACTERS:
+        raise TooBig(f"{name} holds more than {MAX_CHARACTERS:,} characters of text.")
+    authors = tuple(filter(None, map(one_line, found.authors)))
+    return Snapshot(url, one_line(found.title) or one_line(name), text, authors, found.year)
+
+
+def _from_pdf(data: bytes, name: str, deadline: float) -> Snapshot:
+    import pypdf
+
+    pages = []
+    try:
+        reader = pypdf.PdfReader(io.BytesIO(data))
+        title = reader.metadata.title if reader.metadata else None
+        for page in reader.pages:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"it takes more than {READ_SECONDS} s")
+            pages.append(page.extract_text())
+    except pypdf.errors.FileNotDecryptedError:
+        raise Unreadable(f"{name} is locked with a password.") from None
+    except Exception as error:  # pypdf raises many built-in kinds on a damaged file
+        raise Unreadable(f"{name} cannot be read as a PDF: {error}") from None
+    return Snapshot("", str(title or ""), "\n\n".join(pages))
+
+
+def _from_html(data: bytes, name: str) -> Snapshot:
+    if len(data) > MAX_HTML_BYTES:
+        raise TooBig(f"{name} is a web page of more than {MAX_HTML_BYTES >> 20} MiB.")
+    page = load_trafilatura().bare_extraction(
+        data,
+        include_comments=False,
+        with_metadata=True,
+        # The extensive search guesses a date from any text, and takes longer than all the rest.
+        date_extraction_params={"extensive_search": False, "original_date": True},
+    )
+    if page is None:
+        return Snapshot("", "", "")
+    year = int(page.date[:4]) if page.date else None
+    return Snapshot("", page.title or "", page.text, tuple((page.author or "").split(";")), year)
+
+
+def _from_text(data: bytes, name: str) -> Snapshot:
+    from charset_normalizer import from_bytes
+
+    if (text := from_bytes(data).best()) is None:
+        raise Unreadable(f"{name} is not a PDF, a web page or text.")
+    return Snapshot("", "", str(text))
