@@ -6,7 +6,6 @@ import time
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from urllib.parse import unquote, urlsplit
 
 from missions.downloads import DownloadError, TooBig, download
@@ -19,6 +18,9 @@ MAX_CHARACTERS = 3_000_000
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _HTML = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
+
+# trafilatura asks urllib3 for SOCKS, which it would need only for downloads of its own.
+warnings.filterwarnings("ignore", message="SOCKS support")
 
 
 class Unreadable(DownloadError):
@@ -69,14 +71,6 @@ def read_upload(data: bytes, name: str) -> Snapshot:
     return _extract(data, "", name, name.lower().endswith((".html", ".htm")), float("inf"))
 
 
-def load_trafilatura() -> ModuleType:
-    with warnings.catch_warnings():
-        # It asks urllib3 for SOCKS, which it would need only for downloads of its own.
-        warnings.filterwarnings("ignore", message="SOCKS support")
-        import trafilatura
-    return trafilatura
-
-
 def _extract(data: bytes, url: str, name: str, is_html: bool, deadline: float) -> Snapshot:
     if b"%PDF-" in data[:1024]:
         found = _from_pdf(data, name, deadline)
@@ -112,9 +106,11 @@ def _from_pdf(data: bytes, name: str, deadline: float) -> Snapshot:
 
 
 def _from_html(data: bytes, name: str) -> Snapshot:
+    import trafilatura
+
     if len(data) > MAX_HTML_BYTES:
         raise TooBig(f"{name} is a web page of more than {MAX_HTML_BYTES >> 20} MiB.")
-    page = load_trafilatura().bare_extraction(
+    page = trafilatura.bare_extraction(
         data,
         include_comments=False,
         with_metadata=True,

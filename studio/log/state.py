@@ -1,0 +1,138 @@
+"""The fold over a run's log. The engine, resumption and every view share it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from evidence import events
+from evidence.events import Entry
+from evidence.models import Event
+from studio.log import entries as log
+
+
+@dataclass
+class Spending:
+    known_usd: float = 0.0
+    # For calls whose cost is unknown, the most that they can have cost.
+    assumed_usd: float = 0.0
+    unknown_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    open_calls: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unknown_calls else round(self.known_usd, 8)
+
+    @property
+    def committed_usd(self) -> float:
+        return self.known_usd + self.assumed_usd + sum(self.open_calls.values())
+
+    def settle(self, key: str, cost_usd: float | None) -> None:
+        reserved = self.open_calls.pop(key)
+        if cost_usd is None:
+            self.assumed_usd += reserved
+            self.unknown_calls += 1
+        else:
+            self.known_usd += cost_usd
+
+    def abandon_open_calls(self) -> None:
+        for key in list(self.open_calls):
+            self.settle(key, None)
+
+
+@dataclass
+class RunState:
+    created: log.RunCreated = field(init=False)
+    finished: log.RunFinished | None = None
+    starts: int = 0
+    resumptions: int = 0
+    worked_seconds: float = 0.0
+    spending: Spending = field(default_factory=Spending)
+    steps: dict[str, log.StepFinished] = field(default_factory=dict)
+    replies: dict[str, log.ModelFinished] = field(default_factory=dict)
+    tools: dict[tuple[str, str], log.ToolFinished] = field(default_factory=dict)
+    sources: dict[str, log.SourceRead] = field(default_factory=dict)
+    quotes: dict[str, log.QuoteNoted] = field(default_factory=dict)
+    plans: dict[str, list[log.Part]] = field(default_factory=dict)
+    board: list[log.Posted] = field(default_factory=list)
+    drafts: list[log.Drafted] = field(default_factory=list)
+    judgements: dict[str, log.Judgement] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    outcomes: set[str] = field(default_factory=set)
+
+    @property
+    def status(self) -> str:
+        return self.finished.status if self.finished else "RUNNING" if self.starts else "QUEUED"
+
+    @property
+    def losses(self) -> list[str]:
+        return list(dict.fromkeys(step.lost for step in self.steps.values() if step.lost))
+
+    @property
+    def pages_read(self) -> int:
+        return sum(source.form != "abstract" for source in self.sources.values())
+
+    def repeats(self, entry: Entry) -> bool:
+        return isinstance(entry, log.Outcome) and repr(entry) in self.outcomes
+
+    def apply(self, entry: Entry) -> None:
+        if isinstance(entry, log.Outcome):
+            self.outcomes.add(repr(entry))
+        match entry:
+            case log.RunCreated():
+                self.created = entry
+            case log.RunStarted():
+                self.starts += 1
+                self.resumptions += entry.resumed
+                self.spending.abandon_open_calls()
+            case log.RunFinished():
+                self.finished = entry
+                self.spending.abandon_open_calls()
+            case log.StepFinished():
+                self.steps[entry.step] = entry
+            case log.ModelStarted():
+                self.spending.open_calls[entry.key] = entry.reserved_usd
+            case log.ModelFinished():
+                self.spending.settle(entry.key, entry.cost_usd)
+                self.spending.input_tokens += entry.input_tokens or 0
+                self.spending.output_tokens += entry.output_tokens or 0
+                if not entry.error:
+                    self.replies[entry.key] = entry
+            case log.ToolFinished():
+                self.tools[entry.tool, entry.input] = entry
+            case log.SourceRead():
+                self.sources[entry.id] = entry
+            case log.QuoteNoted():
+                self.quotes[entry.id] = entry
+            case log.Planned():
+                self.plans[entry.agent] = entry.parts
+            case log.Posted():
+                self.board.append(entry)
+            case log.Drafted():
+                self.drafts.append(entry)
+            case log.Reviewed():
+                for text, judgement in entry.judgements.items():
+                    # Of several reviewers, the one who objects prevails.
+                    if text not in self.judgements or not judgement.supported:
+                        self.judgements[text] = judgement
+            case log.Noticed():
+                self.notices.append(entry.text)
+
+
+def fold(logged: Iterable[Event]) -> RunState:
+    state = RunState()
+    previous: datetime | None = None
+    for event in logged:
+        if shape := log.KINDS.get(event.kind):
+            # The time before a start was spent in a queue, or dead.
+            if previous and state.starts and shape is not log.RunStarted:
+                state.worked_seconds += (event.at - previous).total_seconds()
+            state.apply(shape.model_validate(event.data))
+        previous = event.at
+    return state
+
+
+def state_of(run_id: UUID) -> RunState:
+    return fold(events.after(run_id))
