@@ -3,16 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Literal
 
 from studio.citations.figures import Figure, find_figures
 from studio.citations.passages import Page
+from studio.citations.polarity import polarity_objections
+from studio.citations.slots import rival
 from studio.citations.spans import Span
-from studio.citations.values import borne_out
-from studio.citations.wording import wording_objections
-from studio.citations.words import language
+from studio.citations.values import agree, borne_out
+from studio.citations.wording import roots, wording_objections
+from studio.citations.words import language, terms
 
-_page = lru_cache(maxsize=32)(Page)
+PASSAGE_WORDS = 600
+# An uncited source is named only for a figure in the few lines that fit the claim best.
+_OTHER_WORDS = 120
+_PLACES_PER_FIGURE = 2
+
+
+class _Reading(Page):
+    """A page with what the check learns about the whole of it."""
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return find_figures(self.text)
+
+    @cached_property
+    def roots(self) -> set[str]:
+        return roots(self.vocabulary)
+
+
+# Callers make a new Source for each claim, as its quotes differ.
+_reading = lru_cache(maxsize=32)(_Reading)
 
 
 @dataclass(frozen=True)
@@ -22,8 +44,8 @@ class Source:
     quotes: Sequence[Span] = ()
 
     @cached_property
-    def page(self) -> Page:
-        return _page(self.text)
+    def page(self) -> _Reading:
+        return _reading(self.text)
 
 
 @dataclass(frozen=True)
@@ -31,33 +53,77 @@ class Finding:
     verdict: Literal["unsupported", "unchecked"]
     reasons: list[str]
     passages: list[str]
-    # A model's yes may overrule an objection to wording, but not one to a figure.
+    # A model's yes may overrule an objection to wording, but not this one.
     disputes_figure: bool = False
 
 
 def check_claim(claim: str, cited: Sequence[Source], others: Sequence[Source] = ()) -> Finding:
-    passages = [passage for source in cited for passage in _passages(claim, source)]
+    figures = find_figures(claim)
+    claimed = [figure for figure in figures if not figure.incidental]
+    found = [_passages(claim, claimed, source, PASSAGE_WORDS) for source in cited]
+    passages = [passage for texts, _ in found for passage in texts]
+    if not passages:
+        return Finding("unsupported", ["The cited source has no text."], [])
     evidence = "\n\n".join(passages)
     stated = find_figures(evidence)
-    reasons = [
-        _misplaced(claim, figure, others)
-        for figure in find_figures(claim)
-        if not figure.incidental and not borne_out(figure, stated)
-    ]
-    disputes_figure = bool(reasons)
-    if language(claim) == language(evidence):
-        reasons += wording_objections(claim, evidence)
-    return Finding("unsupported" if reasons else "unchecked", reasons, passages, disputes_figure)
+
+    absent = [figure for figure in claimed if not borne_out(figure, stated)]
+    reasons = _absence_reasons(claim, absent, others)
+    if all(comparable for _, comparable in found):
+        reasons += [
+            f"Where the sentence has “{_written(claim, figure)}”, "
+            f"the cited source has “{_written(evidence, other)}”."
+            for figure in claimed
+            if (other := rival(claim, figure, evidence, stated))
+        ]
+        words = without_figures(claim, figures)
+        known = roots(terms(" ".join(source.name for source in cited)))
+        asked = roots(terms(words))
+        known.update(*(asked & source.page.roots for source in cited))
+        reasons += wording_objections(words, known, evidence)
+        reasons += polarity_objections(claim, evidence)
+    reasons = list(dict.fromkeys(reasons))
+    return Finding("unsupported" if reasons else "unchecked", reasons, passages, bool(absent))
 
 
-def _passages(claim: str, source: Source) -> list[str]:
+def without_figures(claim: str, figures: Sequence[Figure]) -> str:
+    signs = list(claim)
+    for start, end in (figure.span for figure in figures):
+        signs[start:end] = "#" * (end - start)
+    return "".join(signs)
+
+
+def _passages(
+    claim: str, claimed: Sequence[Figure], source: Source, max_words: int
+) -> tuple[list[str], bool]:
+    """The passages, and whether they are in the claim's language."""
     query = " ".join([claim, *(source.text[start:end] for start, end in source.quotes)])
-    return [passage.text for passage in source.page.best(query, keep=source.quotes)]
+    best = source.page.best(query, max_words, keep=source.quotes)
+    comparable = not best or language(claim) == language(" ".join(each.text for each in best))
+    if claimed and not comparable and not source.quotes:
+        # With no quote and no shared words, only its figures lead to the right place.
+        places = [place for figure in claimed for place in _places(figure, source)]
+        best = source.page.best(query, max_words, keep=places)
+    return [passage.text for passage in best], comparable
 
 
-def _misplaced(claim: str, figure: Figure, others: Sequence[Source]) -> str:
-    written = claim[figure.span.start : figure.span.end]
+def _places(claimed: Figure, source: Source) -> list[Span]:
+    agreeing = (figure.span for figure in source.page.figures if agree(claimed, figure))
+    return list(islice(agreeing, _PLACES_PER_FIGURE))
+
+
+def _absence_reasons(claim: str, absent: list[Figure], others: Sequence[Source]) -> list[str]:
+    homes: dict[Figure, str] = {}
     for other in others:
-        if borne_out(figure, find_figures("\n\n".join(_passages(claim, other)))):
-            return f"“{written}” is not in the cited source; it stands in {other.name}."
-    return f"“{written}” is not in the cited source."
+        if homeless := [figure for figure in absent if figure not in homes]:
+            stated = find_figures("\n\n".join(_passages(claim, homeless, other, _OTHER_WORDS)[0]))
+            homes |= {figure: other.name for figure in homeless if borne_out(figure, stated)}
+    return [
+        f"“{_written(claim, figure)}” is not in the cited passages"
+        + (f"; it stands in {homes[figure]}." if figure in homes else ".")
+        for figure in absent
+    ]
+
+
+def _written(text: str, figure: Figure) -> str:
+    return text[figure.span.start - figure.negative : figure.span.end]

@@ -28,8 +28,8 @@ _FORMS = [
         rf"(?<![\w.,:])(?P<day>{_DAY}){_TH}(?: ?[-–] ?(?P<last>{_DAY}){_TH})?(?:[ -]| of ){_MONTH}"
         rf"(?:\.?,?[ -]{_YEAR})?",
         rf"\b{_MONTH}\.?,? (?:of )?{_YEAR}",
-        rf"\b(?i:in|of|since|until|by|from|to|and|last|early|late|mid)[ -](?P<month>{_NAMES})\b"
-        r"(?! [A-Z])",
+        # Alone, a month may be a person, and "May" a verb.
+        rf"(?<=[a-z,][ -])(?P<month>{_NAMES})\b(?! [A-Z])",
     )
 ]
 

@@ -13,9 +13,12 @@ from studio.citations.spans import Span
 Hedge = Literal["exactly", "about", "over", "under"]
 
 # One character for one, so that offsets hold.
-_ASCII = str.maketrans("０１２３４５６７８９％．−⁰¹²³⁴⁵⁶⁷⁸⁹⁻\n", "0123456789%.-⁰¹²³⁴⁵⁶⁷⁸⁹⁻ ")
+_ASCII = str.maketrans("０１２３４５６７８９％．−\n\u00a0\u2009\u202f", "0123456789%.-    ")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_SCALE = rf"[ -]?(?:{numerals.SCALE_WORD})s?\b| ?[多余]?[十百千]?[万萬亿億]{{1,2}}|[百千](?![克米瓦分卡])"
+_SCALE = (
+    rf"[ -]?(?:{numerals.SCALE_WORD})s?\b"
+    r"| ?[多余]?[十百千]?[万萬亿億]{1,2}|[百千](?![克米瓦分卡])"
+)
 _SUFFIXES = {"k": 3, "m": 6, "mn": 6, "mln": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
 _SHARES = {"half": 2, "halves": 2, "quarter": 4} | numerals.ORDINALS
 _NUMBER = re.compile(
@@ -32,6 +35,7 @@ _NUMBER = re.compile(
     r"(?:(?:e| ?[x×] ?10(?:\^|(?=[⁰¹²³⁴-⁹⁻])))(?P<power>[-+⁻]?[\d⁰¹²³⁴-⁹]{1,3}))?"
     rf"(?:(?P<scale>{_SCALE})|(?P<suffix>{'|'.join(_SUFFIXES)})(?![a-z\d]))?"
     rf"|(?P<words>{numerals.ENGLISH}|{numerals.CHINESE}))"
+    r"(?P<and_half> and a half\b)?"
     r"(?P<percent> ?(?:%|per ?cent(?:age)?\b|个百分点))?",
     re.IGNORECASE,
 )
@@ -116,13 +120,17 @@ def _read_number(match: re.Match[str]) -> Iterator[Figure]:
     if words := match["words"]:
         values = [numerals.read_words(words)]
         if words.isascii():
-            incidental = words.lower() in ("zero", "one", "first", "second")
+            incidental = words.lower() in ("zero", "one", "first", "second") or text.startswith(
+                (" quarter", "-party", " part"), span.end
+            )
         else:
             # Numerals are parts of many Chinese words: 十分, 一般, 四川, 三星.
             counted = _COUNTED.match(text, span.end) or (len(words) > 1 and values[0] > 10)
             incidental = words == "一" or not counted
     else:
         values = numerals.read_digits(match["digits"])
+    if match["and_half"]:
+        values = [value + Decimal("0.5") for value in values]
     if match["power"]:
         values = [value.scaleb(int(match["power"].translate(_RAISED))) for value in values]
     if match["scale"]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,8 @@ from studio.citations.spans import Span
 from studio.citations.words import WORD, count_words, terms
 
 CHUNK_WORDS = 60
-_LINE = re.compile(r"[^\r\n]+")
+# A PDF breaks lines inside sentences.
+_LINE = re.compile(r"[^\r\n]+(?:\r?\n[a-z][^\r\n]*)*+")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class Page:
         right = min(len(after), room - left)
         start, end = before[-left] if left else start, after[right - 1] if right else end
         return Passage(self.text[start:end], start, end, 0.0)
+
+    @property
+    def vocabulary(self) -> Collection[str]:
+        return self._index.vocab_dict if self._index else ()
 
     @cached_property
     def _chunks(self) -> list[tuple[Span, int]]:

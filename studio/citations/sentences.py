@@ -29,6 +29,9 @@ _STOP = re.compile(
     rf"`[^`\n]{{1,500}}`|\[[^\[\]\n]{{0,300}}\]{_TARGET}"
     rf"|(?P<stop>[.!?…]+|[。！？]+)[\"'”’」』)）*_]*(?P<markers>(?:[ \t]*(?:{_MARKER}))*)"
 )
+# References count from 1, which keeps the interval [0, 1] out.
+NUMBERS = r"[1-9]\d{0,2}(?: ?[,;，、–-] ?[1-9]\d{0,2}){0,50}"
+_NUMBERED = re.compile(rf" ?[\[【]\^?{NUMBERS}[\]】]")
 _NEXT = re.compile(r"\s+(\w*\S?)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _PREFIX = re.compile(
@@ -41,6 +44,10 @@ _FENCE = re.compile(r"```+(?!.*`)|~~~+")
 def split_sentences(markdown: str) -> list[Span]:
     """Headings and table rows count as sentences. Bullets and code blocks are left out."""
     return [span for block in _blocks(markdown) for span in split_prose(markdown, *block)]
+
+
+def without_markers(sentence: str) -> str:
+    return _NUMBERED.sub("", sentence).strip()
 
 
 def split_prose(text: str, start: int, end: int) -> Iterator[Span]:

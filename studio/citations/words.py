@@ -32,7 +32,7 @@ STOP_WORDS = frozenset(
 )
 
 _FUNCTION_WORDS = {
-    "english": "the of and to is that for with was are by it from as at his her which has were",
+    "english": "the of and to is that for with was are by it from as at his her which has in a an on he she",
     "german": "der das und ist von mit den nicht ein eine im auf für wurde dem zu sich bei",
     "french": "le les des et est une du dans pour qui sur au avec été par la de que en",
     "spanish": "el los las y es una del por con para fue se su la de que en",
@@ -62,12 +62,22 @@ def token_terms(token: str) -> tuple[str, ...]:
     if is_han(token):
         return tuple(token[i : i + 2] for i in range(max(len(token) - 1, 1)))
     word = token.casefold().replace(",", "")
+    return () if word in STOP_WORDS else (stem(word),)
+
+
+def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and one without a cache is cheap to make.
-    return () if word in STOP_WORDS else (Stemmer.Stemmer("english", 0).stemWord(word),)
+    return Stemmer.Stemmer("english", 0).stemWord(word)
 
 
 def terms(text: str) -> list[str]:
     return [term for token in TOKEN.findall(plain(text)) for term in token_terms(token)]
+
+
+def tokens(text: str) -> list[str]:
+    """As `terms`, but with the stop words, for comparing the order of words."""
+    found = TOKEN.findall(plain(text).casefold())
+    return [term for token in found for term in token_terms(token) or [token]]
 
 
 def language(text: str) -> str:

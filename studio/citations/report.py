@@ -1,0 +1,85 @@
+"""Checks every cited claim in a file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from evidence.errors import BadInput
+from studio.citations.check import Source, check_claim
+from studio.citations.claims import Claim, json_lines_claims, read_text
+
+
+@dataclass
+class Result:
+    line: int
+    claim: str
+    verdict: Literal["supported", "unsupported", "unchecked"]
+    reasons: list[str]
+    passages: list[str]
+    disputes_figure: bool = False
+    sources: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    results: list[Result]
+    uncited_sentences: int = 0
+    # What kept the check from being whole: a source not read, a claim not judged.
+    problems: list[str] = field(default_factory=list)
+
+
+def check_file(path: Path) -> Report:
+    text = read_text(path)
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
+        rows = json_lines_claims(text)
+        report = Report([_check(claim, [Source("", source)], []) for claim, source in rows])
+    else:
+        report = _check_markdown(text, path.parent)
+    if not report.results:
+        raise BadInput(
+            f"{path} has no cited claim. Cite with links, footnotes or numbers such as [1], "
+            'or give JSON Lines of {"claim": …, "source": …}.'
+        )
+    return report
+
+
+def review(report: Report) -> None:
+    """Adds a model's judgement, wherever it could change the verdict."""
+    from studio.review import judge
+
+    open_results = [r for r in report.results if r.passages and not r.disputes_figure]
+    judgements = judge([(result.claim, result.passages) for result in open_results])
+    for result, judgement in zip(open_results, judgements, strict=True):
+        if judgement.supported is None:
+            report.problems.append(f"Line {result.line} was not judged: {judgement.reason}")
+        elif judgement.supported:
+            result.verdict, result.reasons = "supported", []
+        else:
+            result.verdict = "unsupported"
+            result.reasons.append(f"Reviewer: {judgement.reason}")
+
+
+def _check_markdown(text: str, folder: Path) -> Report:
+    from studio.citations.markdown import markdown_claims
+    from studio.citations.sources import read_sources
+
+    claims, uncited = markdown_claims(text)
+    read = read_sources((each for claim in claims for each in claim.references), folder)
+    sources = list(dict.fromkeys(each for each in read.values() if isinstance(each, Source)))
+    results = []
+    for claim in claims:
+        found = dict.fromkeys(read[reference] for reference in claim.references)
+        cited = [source for source in found if isinstance(source, Source)]
+        result = _check(claim, cited, [source for source in sources if source not in found])
+        result.sources = [reference.name for reference in claim.references]
+        result.unread = [each.name for each in claim.references if isinstance(read[each], str)]
+        if not cited:
+            result.reasons = [f"Not read: {why}" for why in found]
+        results.append(result)
+    problems = [f"Not read: {why}" for why in dict.fromkeys(read.values()) if isinstance(why, str)]
+    return Report(results, uncited, problems)
+
+
+def _check(claim: Claim, cited: list[Source], others: list[Source]) -> Result:
+    return Result(claim.line, claim.text, **vars(check_claim(claim.text, cited, others)))
