@@ -12,6 +12,10 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 OPEN, LINK, CODE = "\ufff9", "\ufffc", "\ufffa"
 _RESERVED = str.maketrans("", "", OPEN + LINK + CODE)
 _ANCHOR = re.compile(r"""<a\s[^>]*?href=["']([^"']+)""", re.IGNORECASE)
+# A power after a number, a citation after a word or a stop, and neither after a unit: m².
+_RAISED = re.compile(
+    r"(?<=\d)<sup>([-−]?\d+)</sup>|(?:(?<=[^\w])|(?<=\w{4}))<sup>(\d[\d,–-]{0,40})</sup>"
+)
 _HTML_BREAK = re.compile(r"<(?:br|/?p|/?div|/?li|/?t[dh])\b", re.IGNORECASE)
 
 
@@ -23,6 +27,7 @@ class Block:
     targets: list[str] = field(default_factory=list)
     heading: int = 0
     footnote: str | None = None
+    bulleted: bool = False
     # In a numbered list: the line where the list starts, and this item's number.
     item: tuple[int, str] | None = None
 
@@ -38,10 +43,11 @@ def read_blocks(markdown: str) -> tuple[list[Block], dict[str, str]]:
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     # In Markdown, [1][2] is one link. Its author means two.
     markdown = re.sub(r"(\[\d{1,3}\])(?=\[\d{1,3}\])", r"\1 ", markdown)
+    markdown = _RAISED.sub(lambda m: f"^{m[1]}" if m[1] else f"[{m[2]}]", markdown)
     env: dict[str, dict[str, dict[str, str]]] = {}
     blocks: list[Block] = []
     lists: list[tuple[int, int]] = []
-    heading, footnote, in_row = 0, None, False
+    heading, bullets, footnote, in_row = 0, 0, None, False
     item: tuple[int, str] | None = None
     for token in parser.parse(markdown, env):
         line = token.map[0] + 1 if token.map else 0
@@ -50,6 +56,8 @@ def read_blocks(markdown: str) -> tuple[list[Block], dict[str, str]]:
                 heading = int(token.tag[1]) if token.nesting > 0 else 0
             case "footnote_reference_open" | "footnote_reference_close":
                 footnote = token.meta.get("label")
+            case "bullet_list_open" | "bullet_list_close":
+                bullets += token.nesting
             case "ordered_list_open":
                 lists.append((line, 0))
             case "ordered_list_close":
@@ -67,7 +75,7 @@ def read_blocks(markdown: str) -> tuple[list[Block], dict[str, str]]:
                 in_row = False
             case "inline":
                 if not in_row:
-                    blocks.append(Block(line, heading=heading, footnote=footnote, item=item))
+                    blocks.append(Block(line, "", [], heading, footnote, bullets > 0, item))
                 text = _flatten(token, blocks[-1].targets)
                 blocks[-1].text += f" {text} |" if in_row else text
     defined = {label: found["href"] for label, found in env.get("references", {}).items()}

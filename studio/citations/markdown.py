@@ -53,9 +53,6 @@ def markdown_claims(markdown: str) -> tuple[list[Claim], int]:
                 uncited += not block.heading
             elif re.search(r"\w", words):
                 claims.append(Claim(line, words, tuple(dict.fromkeys(references))))
-            elif claims and claims[-1].line == line:
-                last = claims.pop()
-                claims.append(Claim(line, last.text, (*last.references, *references)))
     return claims, uncited
 
 
@@ -90,7 +87,9 @@ def _cite(block: Block, known: dict[str, list[Reference]]) -> tuple[str, Iterato
         return words + LINK
 
     text = _CITATION.sub(replace, block.text).replace(OPEN, "")
-    return _LEFTOVERS.sub(lambda match: LINK * match[0].count(LINK), text), iter(cited)
+    text = _LEFTOVERS.sub(lambda match: LINK * match[0].count(LINK), text)
+    # A marker that was wrapped to the next line belongs to the words before it.
+    return re.sub(rf"\n((?:{LINK} ?)+)", r"\1\n", text), iter(cited)
 
 
 def _is_label(anchor: str, link: re.Match[str]) -> bool:

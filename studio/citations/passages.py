@@ -1,5 +1,6 @@
 """Picks the parts of a page that bear on a query."""
 
+import logging
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
@@ -94,6 +95,7 @@ class Page:
     def _index(self) -> Any:
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets its own to DEBUG.
         corpus = [terms(self.text[start:end]) for (start, end), _ in self._chunks]
         if not any(corpus):
             return None

@@ -15,9 +15,10 @@ _LETTER = rf"[^\W\d_{HAN}]"
 _ALNUM = rf"[^\W_{HAN}]"
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _FORGIVEN = re.compile(
-    # A hyphen at a line's end may belong to the word or to the typesetter, so none counts.
+    # A hyphen at a line's end may belong to the word or to the typesetter, so all are folded.
     rf"(?<={_LETTER})[-\u00ad]\s*(?={_LETTER})|(?P<gap>[\s{_INVISIBLE}]+)|[ﬀ-ﬆ…]"
 )
+_HYPHEN = re.compile(rf"{_LETTER}-(?={_LETTER})")
 _IS_ALNUM = re.compile(_ALNUM)
 _NUMERALS = "零〇一二两三四五六七八九十百千万亿"
 # Places where a quote may neither begin nor end.
@@ -34,17 +35,24 @@ _INSIDE = re.compile(
 
 def find_quote(text: str, quote: str) -> Span | None:
     """The first place where `text` says exactly this, typography aside."""
-    wanted = _fold(quote.translate(_TYPOGRAPHY))[0].strip()
+    quote = quote.translate(_TYPOGRAPHY)
+    wanted = _fold(quote)[0].strip()
     if not wanted:
         return None
     page, folded, shifts = _folded_page(text)
     at = folded.find(wanted)
     while at >= 0:
         span = Span(_origin(shifts, at), _origin(shifts, at + len(wanted) - 1) + 1)
-        if not any(_INSIDE.match(page, edge) for edge in span):
+        whole = not any(_INSIDE.match(page, edge) for edge in span)
+        if whole and _same_hyphens(page[span.start : span.end], quote):
             return span
         at = folded.find(wanted, at + 1)
     return None
+
+
+def _same_hyphens(one: str, other: str) -> bool:
+    """A hyphen within a line is the author's: to re-sign is not to resign."""
+    return all(len(_HYPHEN.findall(a)) <= b.count("-") for a, b in ((one, other), (other, one)))
 
 
 @lru_cache(maxsize=8)

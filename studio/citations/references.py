@@ -19,8 +19,8 @@ _ADDRESSES = [
     (re.compile(r"(?i)(?<![^\s(])([^\s()]+\.(?:pdf|txt|md|html?))\b"), "{}"),
 ]
 _TITLE = re.compile(
-    r"[\d.\s]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)?notes"
-    r"|参考文献|参考资料|参考来源|资料来源|来源|引用)\s*[:：]?",
+    r"[\d.\s]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)notes"
+    r"|参考文献|参考资料|参考来源|资料来源|来源|引用)\s*[:：]?\s*",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(r"^[\[【](\d{1,3})[\]】]", re.MULTILINE)
@@ -41,7 +41,7 @@ def split_references(blocks: list[Block]) -> tuple[list[Block], dict[str, list[R
                 entries.setdefault(number, []).append(entry)
         elif listing and block.item:
             entries.setdefault(block.item[1], []).append(block)
-        elif not titled and not (listing and not re.search(r"[.。]\W*" + LINK, block.text)):
+        elif not titled and not (listing and block.bulleted):
             body.append(block)
     if not any(label.isdigit() for label in entries):
         body = _take_closing_list(body, entries)

@@ -33,9 +33,12 @@ _VAGUE = """
     part people possible process range role several significant single substantial system technique
     term thing time type various way
 """
+# Capitals that are no names.
+_ACRONYMS = "AI API CEO CPU DNA EV GDP GPU ID IT LLM ML NLP PC PhD RCT TV"
 
+REPORTING = frozenset(terms(_REPORTING))
 # Words that a faithful paraphrase adds, drops or exchanges freely.
-FILLERS = frozenset(terms(_REPORTING + _LINKING + _LIGHT + _VAGUE))
+FILLERS = frozenset(terms(_REPORTING + _LINKING + _LIGHT + _VAGUE + _ACRONYMS))
 
 HAN_FILLERS = frozenset(
     "的了着过是在和与及或并而且但也都就还又更最很被把对从向于为以由其之这那该此些个项种一有所等中上下"
@@ -44,18 +47,27 @@ HAN_FILLERS = frozenset(
 
 NEGATION = re.compile(
     r"\b(?:not(?! (?:only|just|until|least)\b)|no(?!\.? ?\d| (?:more|less|fewer|later) than| doubt)"
-    r"|never|neither|nor|none|cannot|without|\w+n['’]t|(?:fail\w*|unable) to)\b(?!-)"
-    r"|不(?![仅但同断过少久足到超低管论错])(?:能够?|会|可以)?|没有?|[未無无](?![来论线人数])[能法]?|并非",
+    r"|never|neither|nor|none|cannot|without|\w+n['’]t|(?:fail(?:s|ed|ing)?|unable) to)\b(?!-)"
+    r"|不(?![仅但同断过少久足到超低管论错])(?:能够?|会|可以)?"
+    r"|没有?|[未無无](?![来论线人数])[能法]?|并非",
     re.IGNORECASE,
 )
 # A clause with one of these may say "not" in other words, so nothing is concluded from it.
 NEGATIVE_IN_SENSE = re.compile(
     r"\b(?:lack\w*|absen\w+|fail\w*|refus\w+|den(?:y|ie[sd])|reject\w*|prevent\w*|avoid\w*|ban"
-    r"|ban(?:s|ned)|prohibit\w*|eliminat\w+|dispens\w+|stop\w*|ceas\w+|free|zero|few|little|rarely"
+    r"|ban(?:s|ned)|prohibit\w*|eliminat\w+|dispens\w+|stop\w*|ceas\w+|(?<=-)free|free of|off|disabl\w+|zero|few|little|rarely"
     r"|hardly|seldom|only|instead|rather|unlike|if|whether|unless|until|yet|nothing|nobody"
     r"|un(?!der|i[tvoqf])\w{4,}|non-?\w+|\w{3,}less)\b|缺乏|缺少|难以|拒绝|禁止|避免|是否|如果",
     re.IGNORECASE,
 )
+
+# Names for one place that do not share their first five letters.
+ALIASES = [
+    "China Chinese", "Italy Italian", "France French", "Spain Spanish", "Poland Polish",
+    "Britain British UK", "England English", "Sweden Swedish", "Asia Asian",
+    "Netherlands Dutch", "Switzerland Swiss", "Denmark Danish", "Norway Norwegian", "Iran Iranian",
+    "Finland Finnish", "Ireland Irish", "Greece Greek", "Turkey Turkish", "Scotland Scottish",
+]  # fmt: skip
 
 OPPOSITES = [
     (

@@ -4,12 +4,15 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from studio.citations.vocabulary import FILLERS, HAN_FILLERS
+from studio.citations.vocabulary import ALIASES, FILLERS, HAN_FILLERS
 from studio.citations.words import STOP_WORDS, TOKEN, is_han, language, plain, terms, token_terms
 
 # A paraphrase may bring this many words of its own, and this share of its words besides.
-FREE_WORDS = 2.0
-FREE_SHARE = 0.25
+FREE_WORDS = 3.0
+FREE_SHARE = 0.33
+# But however short it is, it keeps some of its source's.
+_MOST_NEW = 0.8
+_ALIAS = {stem: names for names in ALIASES for stem in terms(names)}
 _SHOWN = 8
 _OPENS = re.compile(r"(?:^|[.:!?|\"“‘(])\W*$")
 
@@ -21,14 +24,10 @@ class Overlap(NamedTuple):
     new: float
     new_words: list[str]
 
-    @property
-    def excess(self) -> float:
-        return self.new - FREE_SHARE * self.size
-
 
 def roots(stems: Collection[str]) -> set[str]:
     """Five letters join what a stemmer leaves apart: Canada and Canadian, -ise and -ize."""
-    return {stem[:5] if stem.isalpha() else stem for stem in stems}
+    return {_ALIAS.get(stem) or (stem[:5] if stem.isalpha() else stem) for stem in stems}
 
 
 def missing_names(claim: str, known: Collection[str], evidence: str) -> list[str]:
@@ -84,7 +83,8 @@ def wording_objections(claim: str, known: Collection[str], evidence: str) -> lis
     if names := missing_names(claim, known, evidence):
         reasons.append(f"The cited source does not mention {_listed(names)}.")
     found = overlap(claim, evidence)
-    if found.excess > FREE_WORDS or found.new == found.size > 1:
+    allowed = min(FREE_WORDS + FREE_SHARE * found.size, _MOST_NEW * found.size)
+    if found.new > max(allowed, 1):
         reasons.append(f"The cited passages lack much of the wording: {_listed(found.new_words)}.")
     return reasons
 

@@ -32,7 +32,7 @@ STOP_WORDS = frozenset(
 )
 
 _FUNCTION_WORDS = {
-    "english": "the of and to is that for with was are by it from as at his her which has in a an on he she",
+    "english": "the of and to is that for with was are by it from as at his has in a an on",
     "german": "der das und ist von mit den nicht ein eine im auf für wurde dem zu sich bei",
     "french": "le les des et est une du dans pour qui sur au avec été par la de que en",
     "spanish": "el los las y es una del por con para fue se su la de que en",

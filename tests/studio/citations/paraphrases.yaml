@@ -1,4 +1,4 @@
-# Invented sources. The claims are model-written and model-labelled.
+# Model-written sources and claims, model-labelled. They are test data: do not rely on their facts.
 - source: >-
     We trained the model on eight GPUs for 3.5 days. On the English-to-German test set it reaches
     28.4 BLEU, improving over the best previous results, including ensembles, by over 2 BLEU.
@@ -141,3 +141,70 @@
     - 补充维生素有明显效果。
     - 户外活动不能降低近视风险。
     - 户外活动能够增加近视风险。
+- source: >-
+    Lithium iron phosphate (LFP) cells contain no cobalt or nickel, which makes them cheaper to produce
+    than nickel manganese cobalt (NMC) cells. Their energy density is lower, typically 160 Wh/kg against
+    250 Wh/kg, so vehicles need heavier packs for the same range. In abuse tests LFP cells entered thermal
+    runaway at 270 °C, whereas NMC cells did so at 210 °C. LFP cells retained 80% of capacity after 3,000
+    cycles. Performance in cold weather is poor: at −20 °C usable capacity falls by 40 percent. Recycling
+    is less profitable because the recovered materials have little value. LFP's share of the electric
+    car market reached 41% in 2023, driven largely by Chinese manufacturers such as BYD and CATL.
+  faithful:
+    - LFP batteries are less expensive than NMC batteries mainly because they avoid costly metals such as cobalt and nickel.
+    - The main trade-off is lower energy density (around 160 Wh/kg versus 250 Wh/kg for NMC), which means heavier battery packs for an equivalent driving range.
+    - LFP is also the safer chemistry, with thermal runaway beginning at 270 °C compared with 210 °C for NMC.
+    - These cells are highly durable, keeping 80% of their original capacity after 3,000 charge cycles.
+    - One notable weakness is cold-weather performance, as usable capacity drops by about 40% at -20 °C.
+    - Because the materials recovered from LFP cells are not worth much, recycling them is economically less attractive.
+    - By 2023, LFP made up over 40% of the EV market, thanks in large part to adoption by BYD and CATL in China.
+    - 磷酸铁锂电池在3000次循环后仍能保持八成容量，2023年市场份额达到41%。
+  changed:
+    - LFP cells retained 90% of their capacity after 3,000 cycles.
+    - 磷酸铁锂电池在3万次循环后仍能保持80%的容量。
+  flipped:
+    - LFP cells contain cobalt and nickel.
+    - Recycling is more profitable because the recovered materials have little value.
+    - LFP's market share was not driven by Chinese manufacturers.
+    - The energy density of LFP cells is higher.
+- source: >-
+    We attempted to replicate 100 experiments published in three psychology journals in 2008. Ninety-seven
+    percent of original studies had significant results; thirty-six percent of replications did. Replication
+    effects were half the magnitude of original effects. Replication success was better predicted by the
+    strength of the original evidence than by characteristics of the teams. Effects in cognitive psychology
+    replicated more often than those in social psychology. A failure to replicate does not mean that the
+    original finding was false, since the replication may have differed in ways that matter. Journals reward
+    novelty, and researchers have few incentives to repeat earlier work. Preregistration and sharing of
+    materials could improve matters.
+  faithful:
+    - A large-scale project that repeated 100 psychology experiments found that only 36% of the replications produced statistically significant results, compared with 97% of the originals.
+    - On average, effect sizes in the replications were only about half as large as those originally reported.
+    - The strength of the initial evidence was a better predictor of successful replication than who carried out the work.
+    - Social psychology findings replicated less often than cognitive psychology findings.
+    - The authors caution that an unsuccessful replication does not by itself prove the original result wrong, because methodological differences may play a role.
+    - Part of the problem lies in academic incentives, since journals favour novel findings over replications of previous work.
+    - Proposed remedies include preregistering studies and openly sharing research materials.
+  changed:
+    - Only 46% of the replications had significant results.
+    - The project attempted to replicate 100 experiments from five psychology journals.
+  flipped:
+    - A failure to replicate means that the original finding was false.
+    - Journals do not reward novelty.
+    - Replication success was not predicted by the strength of the original evidence.
+- source: >-
+    Python 3.13, released on October 7, 2024, includes an experimental build in which the global interpreter
+    lock is disabled. The free-threaded build lets threads run in parallel on available cores. It is not
+    enabled by default and requires a separate executable. Single-threaded code runs about 40% slower in this
+    build, largely because the specializing adaptive interpreter is turned off. C extensions must be rebuilt
+    and declare their support; importing one that does not will re-enable the lock. The steering council has
+    said that the change may be reverted if it proves too disruptive.
+  faithful:
+    - Python 3.13 (October 2024) introduced an experimental free-threaded mode that removes the GIL, allowing true parallel execution of threads across multiple CPU cores.
+    - This mode is off by default, and users must install a separate executable to try it.
+    - There is currently a substantial performance penalty of roughly 40% for single-threaded programs, mostly because the specializing interpreter is disabled.
+    - Existing C extensions need to be recompiled and explicitly marked as compatible, otherwise the lock is automatically turned back on at import.
+    - The Steering Council has reserved the right to roll back the change should it cause too much disruption.
+  changed:
+    - Python 3.12 includes an experimental build without the global interpreter lock.
+  flipped:
+    - The free-threaded build is enabled by default.
+    - Single-threaded code runs about 40% faster in this build.
