@@ -16,6 +16,7 @@ from missions.environments.assemble import assemble_base
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _ASSEMBLING_CODE = [
     *("assemble.py", "bytecode.py", "host_python.py", "host_system.py", "layers.py", "pythons.py"),
+    "image_config.py",
     *("guest/compile_sources.py", "guest/describe.py"),
 ]
 _rows = []

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from missions.environments.host_python import python_layer
 from missions.environments.host_system import system_layer
+from missions.environments.image_config import architecture
 from missions.environments.layers import config_with
 from missions.environments.pythons import Python
 
-ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _ENV = ["PATH=/usr/local/bin:/usr/bin:/bin", "LANG=C.UTF-8"]
 
 
@@ -19,7 +19,7 @@ def assemble_base(python: Python, put: Callable[[Iterable[bytes]], str]) -> str:
         lower = pool.submit(put, system.chunks())
         upper = put(python_layer(python, system).chunks())
     config = {
-        "architecture": ARCHITECTURES.get(python.machine, python.machine),
+        "architecture": architecture(python.machine),
         "os": "linux",
         "config": {"Env": _ENV},
     }

@@ -42,6 +42,8 @@ def python_layer(python: Python, system: Layer) -> Layer:
             del libraries[name]
             path = moved(python, source.parent.resolve() / source.name)
             layer.file(path, source)
+            if name.startswith("libpython") and not name.endswith(".so"):
+                layer.link(path[: path.rindex(".so") + 3], source.name)  # for the linker
             if library_path(source.name) not in system.entries:
                 layer.link(library_path(source.name), path)
     add_libraries(layer, libraries, system)

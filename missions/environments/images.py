@@ -1,60 +1,79 @@
 """Registers images. Only registered images run."""
 
-import re
+import io
+import os
 import tarfile
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from django.conf import settings
 
 from evidence import store
 from evidence.errors import BadInput
+from missions import sandbox
+from missions.environments import remembered
 from missions.environments.contents import read_contents
+from missions.environments.image_config import DIGEST, MAX_CONFIG_BYTES, parse_config
+from missions.environments.request import checked_reference
+from missions.environments.saved_images import store_saved_image
 from missions.models import Image
 
 Progress = Callable[[str], None]
 
-DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
-MAX_CONFIG_BYTES = 8 << 20
-_Word = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,20}$")]
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._current = chunks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._current.readinto(buffer)):
+            if (chunk := next(self._chunks, None)) is None:
+                return 0
+            self._current = io.BytesIO(chunk)
+        return count
 
 
-class _Rootfs(BaseModel):
-    diff_ids: list[Annotated[str, StringConstraints(pattern=f"^{DIGEST.pattern}$")]] = Field(
-        min_length=1, max_length=256
+def add(ref_or_tar: str, progress: Progress) -> Image:
+    path = Path(ref_or_tar).expanduser()
+    looks_like_a_file = ref_or_tar.startswith(("/", ".", "~")) or ref_or_tar.endswith(
+        (".tar", ".tar.gz", ".tgz", ".tar.xz")
     )
-
-
-class _Runtime(BaseModel):
-    Env: list[str] | None = None
-
-
-class Config(BaseModel):
-    os: _Word
-    architecture: _Word
-    rootfs: _Rootfs
-    config: _Runtime | None = None
-
-    @property
-    def layers(self) -> list[str]:
-        return [diff_id.removeprefix("sha256:") for diff_id in self.rootfs.diff_ids]
-
-    @property
-    def search_path(self) -> list[str]:
-        env = dict(line.partition("=")[::2] for line in (self.config and self.config.Env) or [])
-        return env.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(":")
-
-
-def parse_config(document: bytes) -> Config:
+    if not looks_like_a_file and not os.path.isfile(path):
+        return add_reference(ref_or_tar, progress)
     try:
-        config = Config.model_validate_json(document)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"])) or "the whole"
-        raise BadInput(f"The image's config is not valid ({place}: {problem['msg']}).") from None
-    if config.os != "linux":
-        raise BadInput(f"This image is for {config.os}. Experiments run in Linux images only.")
-    return config
+        stream = path.open("rb")
+    except OSError as error:
+        raise BadInput(f"Cannot read {ref_or_tar}: {error.strerror}.") from None
+    with stream:
+        return add_archive(stream, path.name, progress)
+
+
+def add_archive(stream: IO[bytes], label: str, progress: Progress) -> Image:
+    """An image that was saved with a tag takes it as its label, and can be a base by that name."""
+    progress(f"Reading {label}")
+    digest, tags = store_saved_image(stream, progress)
+    image = register(digest, tags[0] if tags and tags[0].isprintable() else label)
+    for tag in tags:
+        remembered.keep(remembered.reference_key(tag), image)
+    return image
+
+
+def add_reference(ref: str, progress: Progress) -> Image:
+    try:
+        checked_reference(ref)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    progress(f"Fetching {ref}")
+    with sandbox.reporting_faults() as broker:
+        chunks = broker.save_image(ref, pull=not settings.FORGE_OFFLINE)
+        digest, _ = store_saved_image(io.BufferedReader(_Chunks(chunks)), progress)
+    image = register(digest, ref)
+    remembered.keep(remembered.reference_key(ref), image)
+    return image
 
 
 def register(digest: str, label: str) -> Image:

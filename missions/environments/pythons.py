@@ -65,8 +65,12 @@ def _executables() -> Iterator[tuple[str, Path]]:
     yield f"{sys.version_info.major}.{sys.version_info.minor}", Path(sys.executable).resolve()
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv") / "versions"
     uv = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or user_data_path("uv") / "python")
-    folders = [*sorted(pyenv.glob("*/bin")), *sorted(uv.glob("*/bin")), *os.get_exec_path()]
-    for folder in map(Path, folders):
+    folders = [
+        *sorted(pyenv.glob("*/bin")),
+        *sorted(uv.glob("*/bin")),
+        *map(Path, os.get_exec_path()),
+    ]
+    for folder in folders:
         # A shim is a script that picks one of the interpreters listed already.
         if folder.is_absolute() and folder.name != "shims":
             for path in sorted(folder.glob("python[23].*")):

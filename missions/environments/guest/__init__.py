@@ -1,1 +1,4 @@
-"""Programs for an image's own Python, which may be as old as 2.7. Forge never imports them."""
+"""Programs for an image's own Python, which may be as old as 2.7. Forge never imports them.
+
+That is why they have no annotations.
+"""

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-defs
 """compile_sources.py SOURCES.tar BYTECODE.tar: compiles files without running any of them."""
 
 import io

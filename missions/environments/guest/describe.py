@@ -1,3 +1,4 @@
+# mypy: allow-untyped-defs
 """Prints what Forge needs to know about the Python that runs this file, as JSON."""
 
 import json
