@@ -1,6 +1,6 @@
 """Checks one claim against the sources it cites. Code can object; it cannot certify."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -12,7 +12,7 @@ from studio.citations.polarity import polarity_objections
 from studio.citations.slots import rival
 from studio.citations.spans import Span
 from studio.citations.values import agree, borne_out
-from studio.citations.wording import roots, wording_objections
+from studio.citations.wording import overlap, roots, wording_objections
 from studio.citations.words import language, terms
 
 PASSAGE_WORDS = 600
@@ -27,6 +27,10 @@ class _Reading(Page):
     @cached_property
     def figures(self) -> list[Figure]:
         return find_figures(self.text)
+
+    @cached_property
+    def language(self) -> str:
+        return language(self.text[:20_000])
 
     @cached_property
     def roots(self) -> set[str]:
@@ -68,7 +72,8 @@ def check_claim(claim: str, cited: Sequence[Source], others: Sequence[Source] = 
     stated = find_figures(evidence)
 
     absent = [figure for figure in claimed if not borne_out(figure, stated)]
-    reasons = _absence_reasons(claim, absent, others)
+    words = without_figures(claim, figures)
+    reasons = _absence_reasons(claim, words, absent, others)
     if all(comparable for _, comparable in found):
         reasons += [
             f"Where the sentence has “{_written(claim, figure)}”, "
@@ -76,7 +81,6 @@ def check_claim(claim: str, cited: Sequence[Source], others: Sequence[Source] = 
             for figure in claimed
             if (other := rival(claim, figure, evidence, stated))
         ]
-        words = without_figures(claim, figures)
         known = roots(terms(" ".join(source.name for source in cited)))
         asked = roots(terms(words))
         known.update(*(asked & source.page.roots for source in cited))
@@ -112,11 +116,18 @@ def _places(claimed: Figure, source: Source) -> list[Span]:
     return list(islice(agreeing, _PLACES_PER_FIGURE))
 
 
-def _absence_reasons(claim: str, absent: list[Figure], others: Sequence[Source]) -> list[str]:
+def _absence_reasons(
+    claim: str, words: str, absent: list[Figure], others: Sequence[Source]
+) -> list[str]:
     homes: dict[Figure, str] = {}
-    for other in others:
-        if homeless := [figure for figure in absent if figure not in homes]:
-            stated = find_figures("\n\n".join(_passages(claim, homeless, other, _OTHER_WORDS)[0]))
+    for other in _on_the_subject(words, others) if absent else ():
+        if not (homeless := [figure for figure in absent if figure not in homes]):
+            break
+        passages, comparable = _passages(claim, homeless, other, _OTHER_WORDS)
+        evidence = "\n\n".join(passages)
+        shared = overlap(words, evidence)
+        if not comparable or shared.new <= shared.size / 2:
+            stated = find_figures(evidence)
             homes |= {figure: other.name for figure in homeless if borne_out(figure, stated)}
     return [
         f"“{_written(claim, figure)}” is not in the cited passages"
@@ -127,3 +138,11 @@ def _absence_reasons(claim: str, absent: list[Figure], others: Sequence[Source])
 
 def _written(text: str, figure: Figure) -> str:
     return text[figure.span.start - figure.negative : figure.span.end]
+
+
+def _on_the_subject(words: str, sources: Sequence[Source]) -> Iterator[Source]:
+    """A quick sieve. Pages in another language cannot be told apart by their words."""
+    asked, spoken = roots(terms(words)), language(words)
+    for source in sources:
+        if len(asked & source.page.roots) >= len(asked) / 3 or source.page.language != spoken:
+            yield source

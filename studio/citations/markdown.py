@@ -114,4 +114,4 @@ def _open(text: str, at: int) -> bool:
 def _numbers(written: str) -> Iterator[str]:
     for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", written):
         low, high = sorted((int(first), int(last or first)))
-        yield from map(str, range(low, high + 1))
+        yield from map(str, range(low, high + 1)) if high - low < 50 else [f"{low}-{high}"]

@@ -55,7 +55,8 @@ NEGATION = re.compile(
 # A clause with one of these may say "not" in other words, so nothing is concluded from it.
 NEGATIVE_IN_SENSE = re.compile(
     r"\b(?:lack\w*|absen\w+|fail\w*|refus\w+|den(?:y|ie[sd])|reject\w*|prevent\w*|avoid\w*|ban"
-    r"|ban(?:s|ned)|prohibit\w*|eliminat\w+|dispens\w+|stop\w*|ceas\w+|(?<=-)free|free of|off|disabl\w+|zero|few|little|rarely"
+    r"|ban(?:s|ned)|prohibit\w*|eliminat\w+|dispens\w+|stop\w*|ceas\w+"
+    r"|(?<=-)free|free of|off|disabl\w+|zero|few|little|rarely"
     r"|hardly|seldom|only|instead|rather|unlike|if|whether|unless|until|yet|nothing|nobody"
     r"|un(?!der|i[tvoqf])\w{4,}|non-?\w+|\w{3,}less)\b|缺乏|缺少|难以|拒绝|禁止|避免|是否|如果",
     re.IGNORECASE,

@@ -64,7 +64,7 @@ def test_a_name_may_be_shortened_spelled_out_or_come_from_the_title():
 
 def test_a_figure_credited_to_the_wrong_source_names_the_right_one():
     cited = Source("Blog", "The company sold many cars.")
-    others = [Source("Garden", FILLER), Source("Annual report", PAGE)]
+    others = [Source("Garden", FILLER + "We have 1,200,000 seeds."), Source("Annual report", PAGE)]
     finding = check_claim("The company sold 1,200,000 cars.", [cited], others)
     assert finding.disputes_figure
     assert finding.reasons == [
@@ -78,9 +78,8 @@ def test_two_sources_may_each_bear_out_a_part():
 
 
 def test_a_figure_far_from_the_subject_does_not_count():
-    page = "The company sold 120 cars.\n" * 150 + FILLER
-    assert check("The company sold cars, 1,650 in all.", page + "x 1,651").disputes_figure
-    assert check("The company earned $2 million.", PAGE).disputes_figure
+    page = "The company sold many cars.\n" * 150 + FILLER + "We have 120万 seeds."
+    assert check("The company sold 1.2 million cars.", page).disputes_figure
 
 
 def test_a_changed_sign_is_caught():
