@@ -1,0 +1,79 @@
+"""Folders of things that appear whole or not at all."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from broker import trees
+from broker.errors import BrokerError
+from broker.wire import CHUNK
+
+_making: dict[object, threading.Lock] = {}
+
+
+def making(thing: object) -> threading.Lock:
+    """Held while a cached thing is made, so that concurrent jobs make it once."""
+    return _making.setdefault(thing, threading.Lock())
+
+
+def chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(CHUNK), b"")
+
+
+def fresh_name() -> str:
+    return os.urandom(8).hex()
+
+
+@contextmanager
+def building(target: Path, scratch: Path) -> Iterator[Path]:
+    """Yields a folder that becomes `target` if all goes well."""
+    draft = scratch / fresh_name()
+    draft.mkdir()
+    try:
+        yield draft
+        target.parent.mkdir(exist_ok=True)
+        draft.rename(target)
+    except BaseException:
+        trees.delete(draft)
+        raise
+
+
+class Blobs:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self._folder, self._scratch = folder, scratch
+
+    def path(self, sha256: str) -> Path:
+        return self._folder / sha256
+
+    def names(self) -> list[str]:
+        return sorted(path.name for path in self._folder.glob("*"))
+
+    def add(self, content: Iterable[bytes], expected: str | None = None) -> str:
+        draft, digest = self._scratch / fresh_name(), hashlib.sha256()
+        try:
+            with draft.open("wb") as file:
+                for chunk in content:
+                    digest.update(chunk)
+                    file.write(chunk)
+            if expected not in (None, digest.hexdigest()):
+                raise BrokerError(f"Stored file {expected} does not match its hash.")
+            self._folder.mkdir(exist_ok=True)
+            draft.rename(self.path(digest.hexdigest()))
+        finally:
+            draft.unlink(missing_ok=True)
+        return digest.hexdigest()
+
+    def read(self, sha256: str) -> Iterator[bytes]:
+        if sha256 not in self.names():
+            raise BrokerError(f"The sandbox's result holds no file {sha256}.")
+        digest = hashlib.sha256()
+        with self.path(sha256).open("rb") as file:
+            for chunk in chunks(file):
+                digest.update(chunk)
+                yield chunk
+        if digest.hexdigest() != sha256:
+            raise BrokerError(f"The broker's copy of {sha256} no longer matches its hash.")

@@ -1,0 +1,40 @@
+"""Stored cell outputs are not the run's, so they go before it starts."""
+
+import json
+import stat
+
+from broker import layout
+from broker.workspace import Workspace
+
+_MAX_BYTES = 256 * layout.MB
+
+
+def blank_all(workspace: Workspace) -> set[str]:
+    """Returns the notebooks that now hold no output."""
+    blank = set()
+    for path, stamp in workspace.stamps().items():
+        if not (path.lower().endswith(".ipynb") and stat.S_ISREG(stamp.mode)):
+            continue
+        if path in workspace.inputs or stamp.size > _MAX_BYTES:
+            continue
+        try:
+            with workspace.open(path) as file:
+                notebook = json.load(file)
+            _blank(notebook)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            continue  # Not a notebook. If it is a declared output, it is removed like any other.
+        workspace.replace(path, json.dumps(notebook, indent=1).encode() + b"\n")
+        workspace.excuse(path, stamp)
+        blank.add(path)
+    return blank
+
+
+def _blank(notebook: dict) -> None:
+    # Format 3 keeps its cells in worksheets.
+    for sheet in [notebook, *notebook.get("worksheets", [])]:
+        for cell in sheet.get("cells", []) if "worksheets" in sheet else sheet["cells"]:
+            if "outputs" in cell:
+                cell["outputs"] = []
+            if "execution_count" in cell:
+                cell["execution_count"] = None
+    notebook.get("metadata", {}).pop("widgets", None)

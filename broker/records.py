@@ -1,0 +1,148 @@
+"""What is known of one job, in memory for its watchers and on disk for the next daemon."""
+
+import codecs
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from broker.blobs import Blobs
+from broker.errors import BrokerError
+from broker.logs import Capture
+from broker.protocol import Progress, Result, RunningJob, Stop
+
+Phase = Literal["waiting", "preparing", "setup", "run", "collecting"]
+Streams = dict[Literal["stdout", "stderr"], Capture]
+_SECONDS_BETWEEN_TEXTS = 0.25
+
+
+class Record:
+    def __init__(self, folder: Path, key: str, bare: Result, finished: bool = False) -> None:
+        self.folder, self.key = folder, key
+        self.files = Blobs(folder / "files", folder)
+        self.changed = threading.Condition()
+        self.bare = bare  # the result of a job that never got to a step
+        self.finished = finished
+        self.fault: str | None = None
+        self.stopped_by: Stop | None = None
+        self._result = bare
+        self._phases: list[tuple[Phase, Streams]] = []
+        self._interrupt: Callable[[Stop], None] | None = None
+        self._began = self._ended = time.monotonic()
+
+    @classmethod
+    def create(cls, folder: Path, key: str, bare: Result) -> "Record":
+        folder.mkdir()
+        record = cls(folder, key, bare)
+        record._save({**bare, "stopped_by": "lost"})  # True unless we live to replace it.
+        return record
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record | None":
+        try:
+            saved = json.loads((folder / "result").read_bytes())
+        except (FileNotFoundError, ValueError):  # Acknowledged, or torn by a power cut.
+            return None
+        return cls(folder, saved["key"], saved["result"], finished=True)
+
+    def erase(self) -> None:
+        with self.changed:
+            (self.folder / "result").unlink(missing_ok=True)
+
+    def enter(self, phase: Phase, streams: Streams | None = None) -> bool:
+        """False if the job has been stopped."""
+        with self.changed:
+            if not self.stopped_by and (not self._phases or self._phases[-1][0] != phase):
+                self._phases.append((phase, streams or {}))
+                self.changed.notify_all()
+            return not self.stopped_by
+
+    def on_stop(self, interrupt: Callable[[Stop], None]) -> None:
+        """From here on there may be a sandbox, so only its runner can finish the job."""
+        with self.changed:
+            self._interrupt = interrupt
+            if self.stopped_by:
+                interrupt(self.stopped_by)
+
+    def stop(self, reason: Stop) -> None:
+        with self.changed:
+            self.stopped_by = self.stopped_by or reason
+            if self._interrupt:
+                self._interrupt(self.stopped_by)
+            else:
+                self.finish({**self.bare, "stopped_by": self.stopped_by})
+
+    def finish(self, result: Result) -> None:
+        with self.changed:
+            if not self.finished:
+                if (self.folder / "result").exists():
+                    self._save(result)
+                self._result = result
+                self._end()
+
+    def fail(self, fault: str) -> None:
+        with self.changed:
+            if not self.finished:
+                self.fault = fault
+                self._end()
+
+    def result(self) -> Result:
+        with self.changed:
+            self.changed.wait_for(lambda: self.finished)
+        if self.fault:
+            raise BrokerError(self.fault)
+        return self._result
+
+    def summary(self) -> RunningJob:
+        phase = self._phases[-1][0] if self._phases else "preparing"
+        return RunningJob(
+            key=self.key,
+            phase="finished" if self.finished else phase,
+            image_digest=self.bare["image_digest"],
+            seconds=(self._ended if self.finished else time.monotonic()) - self._began,
+        )
+
+    def watch(self) -> Iterator[Progress]:
+        index = 0
+        while True:
+            with self.changed:
+                while not self.finished and index == len(self._phases):
+                    self.changed.wait()
+                if index == len(self._phases):
+                    return
+            yield from self._watch_phase(index)
+            index += 1
+
+    def _watch_phase(self, index: int) -> Iterator[Progress]:
+        phase, streams = self._phases[index]
+        yield Progress(phase=phase)
+        seen = dict.fromkeys(streams, 0)
+        decoders = {name: codecs.getincrementaldecoder("utf-8")("replace") for name in streams}
+
+        def over() -> bool:
+            return self.finished or len(self._phases) > index + 1
+
+        def news() -> bool:
+            return over() or any(streams[name].written > seen[name] for name in streams)
+
+        last, pause = False, 0.0
+        while not last:
+            with self.changed:
+                self.changed.wait_for(over, pause)
+                self.changed.wait_for(news)
+                last, pause = over(), _SECONDS_BETWEEN_TEXTS
+            for name, capture in streams.items():
+                data, seen[name] = capture.since(seen[name])
+                if text := decoders[name].decode(data):
+                    yield Progress(phase=phase, stream=name, text=text)
+
+    def _end(self) -> None:
+        self.finished, self._ended = True, time.monotonic()
+        self.changed.notify_all()
+
+    def _save(self, result: Result) -> None:
+        draft = self.folder / "draft"
+        draft.write_text(json.dumps({"key": self.key, "result": result}))
+        draft.rename(self.folder / "result")

@@ -1,0 +1,75 @@
+"""Runs one sandbox to its end, and ends it early for a limit or a cancel."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from broker.backends.base import Box
+from broker.disk import DiskBudget
+from broker.logs import Capture
+from broker.protocol import Stop
+
+_LOOK_SECONDS = 0.01
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.stopped_by: Stop | None = None
+        self._over = threading.Event()
+        self._fault: Exception | None = None
+
+    def stop(self, reason: Stop) -> None:
+        if not self._over.is_set():
+            self.stopped_by = self.stopped_by or reason
+            self._over.set()
+
+    def run(
+        self, box: Box, stdout: Capture, stderr: Capture, disk: DiskBudget, timeout: float
+    ) -> tuple[int, float]:
+        """The exit code and the seconds taken. On return, none of the processes is left."""
+        looks: list[Callable[[], Stop | None]] = [
+            box.limit_hit,
+            lambda: "disk" if disk.exceeded_now(box.processes) else None,
+        ]
+        for look in looks:
+            threading.Thread(target=self._keep_looking, args=[look]).start()
+        try:
+            box.start()
+            began = time.monotonic()
+            threading.Thread(target=self._kill_when_due, args=[box, timeout]).start()
+            exit_code = box.wait(stdout, stderr)
+            seconds = time.monotonic() - began
+        except BaseException:
+            box.kill()
+            raise
+        finally:
+            self._over.set()
+        if self._fault:
+            raise self._fault
+        # The program may have ended between two looks.
+        self.stopped_by = (
+            self.stopped_by or box.limit_hit() or ("disk" if disk.exceeded() else None)
+        )
+        if not self.stopped_by:
+            disk.check_host()
+        return exit_code, seconds
+
+    def _keep_looking(self, look: Callable[[], Stop | None]) -> None:
+        pause = _LOOK_SECONDS
+        try:
+            while not self._over.wait(pause):
+                spent = time.thread_time()
+                if reason := look():
+                    self.stop(reason)
+                # Looking takes about 3% of a core at most, unless that would leave long gaps.
+                pause = min(max(_LOOK_SECONDS, 30 * (time.thread_time() - spent)), 0.25)
+        except Exception as error:  # A sandbox must not run on unwatched.
+            if not self._over.is_set():
+                self._fault = error
+                self._over.set()
+
+    def _kill_when_due(self, box: Box, timeout: float) -> None:
+        if not self._over.wait(timeout):
+            self.stop("timeout")
+        if self.stopped_by or self._fault:
+            box.kill()

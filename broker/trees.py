@@ -1,0 +1,69 @@
+"""Walking and deleting folders that untrusted code writes, perhaps at this very moment."""
+
+import os
+import stat
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from broker.errors import Refused
+
+MAX_DEPTH = 200
+_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class TooDeep(Exception):
+    pass
+
+
+def parts(path: str, what: str) -> list[str]:
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    if path.startswith("/") or ".." in names or "\0" in path:
+        raise Refused(f"The {what} {path!r} does not stay inside the workspace.")
+    sizes = [len(name.encode(errors="replace")) for name in names]
+    if max(sizes, default=0) > 255 or sum(sizes) > 2000 or len(names) > MAX_DEPTH // 2:
+        raise Refused(f"The {what} {path[:80]!r}... has too long a name.")
+    return names
+
+
+def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Every entry below `root`, following no link. Locked folders are unlocked on the way."""
+    return _walk(None, str(root), "", 0)
+
+
+def _walk(
+    parent: int | None, name: str, prefix: str, depth: int
+) -> Iterator[tuple[str, os.stat_result]]:
+    if depth > MAX_DEPTH:
+        raise TooDeep
+    try:
+        folder = _open_folder(parent, name)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return  # Removed, replaced or locked again since it was listed.
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except (FileNotFoundError, PermissionError):
+                    continue
+                yield prefix + entry.name, status
+                if stat.S_ISDIR(status.st_mode):
+                    yield from _walk(folder, entry.name, f"{prefix}{entry.name}/", depth + 1)
+    finally:
+        os.close(folder)
+
+
+def _open_folder(parent: int | None, name: str) -> int:
+    mode = os.lstat(name, dir_fd=parent).st_mode
+    if stat.S_ISDIR(mode) and mode & 0o500 != 0o500:
+        with suppress(NotImplementedError, ValueError):  # It has become a link.
+            os.chmod(name, mode | 0o500, dir_fd=parent, follow_symlinks=False)
+    return os.open(name, os.O_RDONLY | _FOLDER, dir_fd=parent)
+
+
+def delete(path: Path) -> None:
+    # Unlike shutil.rmtree, these two cope with any depth and with read-only folders.
+    script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX "$1"; rm -rf -- "$1"; }'
+    subprocess.run(["/bin/sh", "-c", script, "sh", path], check=False)

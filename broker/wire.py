@@ -1,0 +1,110 @@
+"""The broker's socket, and the frames on it: JSON messages, and bytes ended by an empty frame."""
+
+import fcntl
+import json
+import os
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from broker.errors import BrokerError, NoSandbox, UnknownJob
+
+CHUNK = 1 << 20
+_MESSAGE, _BYTES = b"M", b"B"
+_ERRORS = {error.__name__: error for error in (BrokerError, NoSandbox, UnknownJob)}
+
+
+class Hangup(BrokerError):
+    def __init__(self) -> None:
+        super().__init__("The sandbox broker stopped answering. Try again.")
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self._reader = connection.makefile("rb")
+
+    def close(self) -> None:
+        self._reader.close()
+        self.connection.close()
+
+    def send(self, **message: object) -> None:
+        self._write(_MESSAGE, json.dumps(message).encode())
+
+    def send_error(self, error: BrokerError) -> None:
+        self.send(error=type(error).__name__, message=str(error))
+
+    def send_bytes(self, chunks: Iterable[bytes]) -> None:
+        for chunk in chunks:
+            if chunk:
+                self._write(_BYTES, chunk)
+        self._write(_BYTES, b"")
+
+    def receive(self) -> Any:
+        header = self._read(5)
+        payload = self._read(int.from_bytes(header[1:]))
+        if header[:1] == _BYTES:
+            return payload
+        message = json.loads(payload)
+        if "error" in message:
+            raise _ERRORS.get(message["error"], BrokerError)(message["message"])
+        return message
+
+    def receive_bytes(self) -> Iterator[bytes]:
+        return iter(self.receive, b"")
+
+    def _write(self, kind: bytes, payload: bytes) -> None:
+        try:
+            self.connection.sendall(kind + len(payload).to_bytes(4) + payload)
+        except OSError as error:
+            raise Hangup from error
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self._reader.read(size)
+        except OSError as error:
+            raise Hangup from error
+        if len(data) < size:
+            raise Hangup
+        return data
+
+
+@contextmanager
+def _address(folder: Path) -> Iterator[str]:
+    if len(os.fsencode(folder / "socket")) < 100:
+        yield str(folder / "socket")
+        return
+    # A socket's address holds about 100 bytes, so a longer one goes through a short link.
+    import tempfile
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        os.symlink(folder, f"{short}/broker")
+        yield f"{short}/broker/socket"
+
+
+def connect(folder: Path) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    with _address(folder) as address, suppress(FileNotFoundError, ConnectionError):
+        connection.connect(address)
+        return connection
+    connection.close()
+    return None
+
+
+def claim(folder: Path) -> tuple[int, int] | None:
+    """The folder's lock and its listening socket, or None while a daemon has them."""
+    lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        (folder / "socket").unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener, _address(folder) as address:
+            listener.bind(address)
+            os.chmod(address, 0o600)
+            listener.listen(socket.SOMAXCONN)
+            return os.dup(lock), listener.detach()
+    except BlockingIOError:
+        return None
+    finally:
+        os.close(lock)
