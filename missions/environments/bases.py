@@ -24,8 +24,12 @@ def _put(chunks: Iterable[bytes]) -> str:
     return store.put_chunks(chunks).sha256
 
 
-def extended(base: Image, layers: list[Layer], label: str) -> Image:
+def extended(base: Image, layers: list[Layer], label: str, env: Iterable[str] = ()) -> Image:
     config = json.loads(store.read_bytes(base.digest.removeprefix("sha256:")))
+    runtime = config.get("config") or {}
+    # A later line wins, so the base keeps its own settings.
+    lines = {line.partition("=")[0]: line for line in [*env, *(runtime.get("Env") or [])]}
+    config["config"] = runtime | {"Env": list(lines.values())}
     added = [_put(layer.chunks()) for layer in layers if layer.entries]
     return register(f"sha256:{_put([config_with(config, added)])}", label) if added else base
 

@@ -144,4 +144,5 @@ class Builder:
         named = ", ".join(requirements[:5]) + (", …" if len(requirements) > 5 else "")
         period = f", as of {self.as_of}" if self.as_of else ""
         self.progress("Storing the image")
-        return bases.extended(base, layers, f"{base.label} + {named}{period}")
+        # Before version 3, matplotlib fails where there is no display unless it is told so.
+        return bases.extended(base, layers, f"{base.label} + {named}{period}", ["MPLBACKEND=Agg"])

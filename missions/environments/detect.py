@@ -80,7 +80,7 @@ class _Declarations:
         if not self.declared.requirements:
             self.declared = declared
             if declared.requirements:
-                self.notes.append(f"{len(declared.requirements)} packages: from {path}.")
+                self.notes.append(f"Packages: from {path}.")
             self.notes += [f"{path}: left out. {reason}" for reason in declared.refused]
             self.notes += [f"{path}: {note}" for note in declared.notes]
 
@@ -101,9 +101,7 @@ def _add_imports(declared: Declared, program: Program, notes: list[str]) -> None
         if not word.startswith("-") and re.split(r"[^\w.-]", word.strip("'\""))[0] not in listed():
             declared.add(word.strip("'\""))
     if len(declared.requirements) > before:
-        notes.append(
-            f"{len(declared.requirements) - before} packages: from the notebook's pip lines."
-        )
+        notes.append("Packages: from the notebook's `pip install` lines.")
     known = listed()
     for package, importer in sorted(program.packages.items()):
         if not _covered(package, known):

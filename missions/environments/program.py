@@ -76,9 +76,9 @@ class _Tracer:
     def _home(self, top: str, importer: str) -> str | None:
         homes = self.homes.get(top, [])
         on_path = [self.folder, *(posixpath.dirname(s) or "." for s in self.program.scripts[:20])]
-        for home in on_path:
-            if self._files_of(top, home):
-                return home
+        for folder in on_path:
+            if self._files_of(top, folder):
+                return folder
         # Scripts reach other folders through sys.path. But docs/numpy.py is not numpy.
         if top in names.STANDARD or names.package_for(top) in names.WELL_KNOWN:
             return next(

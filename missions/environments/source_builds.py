@@ -22,13 +22,11 @@ from missions.environments.resolver import Candidate, Resolver, applying
 from missions.environments.wheels import Staging
 
 _PYPROJECT = re.compile(r"(\./)?[^/]+/pyproject\.toml")
-_NO_COMPILER = re.compile(
-    r"(cc|[cg]\+\+|clang)'?( failed)?: (No such file|not found|command not found|None)"
-    r"|No such file or directory: '\S*(cc|[cg]\+\+)'|Unknown compiler|[Nn]o (working )?C compiler"
-    r"|no acceptable C compiler|Broken toolchain"
-)
+_COMPILING = re.compile(r"\b(g?cc|[cg]\+\+|clang|compilers?|toolchain)(?!\w)", re.IGNORECASE)
 # Before pyproject.toml, a setup.py had no way to say that it imports these.
-_UNDECLARED = re.compile(r"No module named '?(numpy|Cython)\b|\b(numpy|Cython)\b.* (is )?required")
+_UNDECLARED = re.compile(
+    r"No module named '?(numpy|Cython)\b|\b(numpy|Cython)\b.* (required|needed)"
+)
 
 
 class BuildSystem(BaseModel):
@@ -98,7 +96,8 @@ class WheelSource:
                 if missing and (name := (missing[1] or missing[2]).lower()) not in tools:
                     tools.append(name)
                     continue
-                kind = NeedsCompiler if _NO_COMPILER.search(failure.log) else BuildFailed
+                lacks = _COMPILING.search(failure.log) and not self.workshop.has_compiler()
+                kind = NeedsCompiler if lacks else BuildFailed
                 raise kind(
                     f"{title} has no wheel for Python {self.workshop.target.minor}, and building "
                     f"it from source failed:\n{failure.tail}",

@@ -4,19 +4,27 @@ import re
 import sys
 import warnings
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
 from installer.exceptions import InstallerError
-from installer.sources import WheelFile
+from installer.sources import WheelContentElement, WheelFile
 
 from missions.environments.errors import Unresolvable
 from missions.environments.layers import Layer
 
 # Under a long path, the first line of a script turns into three that start it through sh.
 _SHEBANG = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*python.*\n")
+
+
+class _Wheel(WheelFile):
+    def get_contents(self) -> Iterator[WheelContentElement]:
+        # Old wheels spell hashes in ways that are refused now. The download was checked whole.
+        for (path, _, _), stream, executable in super().get_contents():
+            yield (path, "", ""), stream, executable
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class Staging:
             overwrite_existing=True,
         )
         try:
-            with WheelFile.open(wheel) as source, warnings.catch_warnings(action="ignore"):
+            with _Wheel.open(wheel) as source, warnings.catch_warnings(action="ignore"):
                 installer.install(source, destination, {})
         except (InstallerError, KeyError, ValueError, zipfile.BadZipFile) as error:
             raise Unresolvable(f"{wheel.name} is not a sound wheel: {error}") from None

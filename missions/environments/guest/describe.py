@@ -10,7 +10,7 @@ import sysconfig
 
 def libc():
     try:
-        return os.confstr("CS_GNU_LIBC_VERSION")
+        return os.confstr(2) or "musl"  # CS_GNU_LIBC_VERSION, which Python 2 has no name for
     except (ValueError, OSError):
         return "musl"
 
