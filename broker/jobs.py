@@ -49,7 +49,7 @@ class Jobs:
             with suppress(BrokerError):  # Left for a daemon that can reach the engine.
                 self.backends.choose(name).reap()
                 for folder in self._work.glob(f"{name}-*"):
-                    self._activity.work(partial(runner.discard, folder))
+                    self._activity.work(partial(trees.delete, folder))
         for folder in self._results.iterdir():
             if record := Record.load(folder):
                 self._records[record.key] = record
@@ -141,7 +141,6 @@ class Jobs:
         folder = self._work / f"{backend.name}-{record.folder.name}"
         keep_waiting = partial(record.enter, "waiting")
         with ExitStack() as afterwards:  # Unwound once the result is out.
-            afterwards.callback(runner.discard, folder)
             try:
                 with self._admission.place(record.bare["limits"], backend, keep_waiting):
                     run = runner.Run(job, record, backend, self.cache, afterwards)
@@ -151,6 +150,8 @@ class Jobs:
             except Exception as error:
                 traceback.print_exc()
                 record.fail(f"The sandbox broker failed: {error}")
+        # Not reached if a sandbox could not be removed: the folder then has it reaped later.
+        trees.delete(folder)
 
     def _post_guard(self) -> subprocess.Popen[bytes]:
         """A shell that outlives us. If we leave work behind, it starts a daemon to reap it."""

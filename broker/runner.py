@@ -46,10 +46,6 @@ def bare_result(job: Job, backend: Backend, cache: Cache) -> Result:
     )
 
 
-def discard(folder: Path) -> None:
-    trees.delete(folder)
-
-
 class Run:
     def __init__(
         self, job: Job, record: Record, backend: Backend, cache: Cache, afterwards: ExitStack

@@ -1,5 +1,6 @@
 """Walking and deleting folders that untrusted code writes, perhaps at this very moment."""
 
+import errno
 import os
 import stat
 import subprocess
@@ -10,7 +11,6 @@ from pathlib import Path
 from broker.errors import Refused
 
 MAX_DEPTH = 200
-_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class TooDeep(Exception):
@@ -39,8 +39,11 @@ def _walk(
         raise TooDeep
     try:
         folder = _open_folder(parent, name)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
-        return  # Removed, replaced or locked again since it was listed.
+    except OSError as error:
+        # Removed, replaced or locked again since it was listed.
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EACCES):
+            return
+        raise
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
@@ -60,7 +63,7 @@ def _open_folder(parent: int | None, name: str) -> int:
     if stat.S_ISDIR(mode) and mode & 0o500 != 0o500:
         with suppress(NotImplementedError, ValueError):  # It has become a link.
             os.chmod(name, mode | 0o500, dir_fd=parent, follow_symlinks=False)
-    return os.open(name, os.O_RDONLY | _FOLDER, dir_fd=parent)
+    return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
 
 
 def delete(path: Path) -> None:

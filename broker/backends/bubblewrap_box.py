@@ -26,7 +26,7 @@ ISOLATION = ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-sess
 # Without a cgroup nothing counts refused forks. The rlimit therefore stands this far above the
 # limit, so that the watchdog sees the excess well before any fork fails.
 _FORK_HEADROOM = 512
-_first_core = itertools.count()
+_core_numbers = itertools.count()  # Jobs take the cores in turn.
 
 
 class Tools(NamedTuple):
@@ -178,10 +178,8 @@ class BubblewrapBox:
                 resource.prlimit(pid, resource.RLIMIT_NPROC, (tasks, tasks))
         if not self._group or "cpu" not in self._group.folders:
             cores = sorted(os.sched_getaffinity(0))
-            share = [next(_first_core) for _ in range(math.ceil(limits["cpus"]))]
-            os.sched_setaffinity(
-                pid, {cores[(share[0] + n) % len(cores)] for n in range(len(share))}
-            )
+            share = itertools.islice(_core_numbers, math.ceil(limits["cpus"]))
+            os.sched_setaffinity(pid, {cores[number % len(cores)] for number in share})
 
 
 def _memory_file(content: bytes) -> int:

@@ -53,7 +53,7 @@ def _python_of_an_ordinary_user(home):
     for folder in sorted(private):
         command += ["--tmpfs", folder]
     for path in sorted(needed):
-        command += ["--ro-bind", path, path]
+        command += ["--dir", path, "--ro-bind", path, path]
     docker_group = os.stat("/var/run/docker.sock").st_gid
     command += ["--setenv", "HOME", home, "setpriv", f"--groups={docker_group}"]
     command += [f"--reuid={ORDINARY_UID}", f"--regid={ORDINARY_UID}", sys.executable]

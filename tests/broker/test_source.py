@@ -1,0 +1,116 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.broker.harness import git, repository
+
+
+def test_exactly_the_commit_runs(sandbox, tmp_path):
+    attributes = (
+        "hidden export-ignore\nlines text eol=crlf ident\nwide working-tree-encoding=UTF-16LE\n"
+    )
+    files = {
+        ".gitattributes": attributes,
+        "hidden": "hidden\n",
+        "lines": "$Id$\n",
+        "wide": "narrow\n",
+        "link": Path("hidden"),
+        "tools/run": "#!/bin/bash\ncat hidden lines wide; readlink link; ls\n",
+    }
+    source = sandbox.source(repository(tmp_path, files))
+    expected = "hidden\n$Id$\nnarrow\nhidden\nhidden\nlines\nlink\ntools\nwide\n"
+    result = sandbox.run(["tools/run"], source=source)
+    assert (result.stdout, result.commit_sha) == (expected, source["commit_sha"])
+    assert result.changed_files == []
+
+
+def test_git_works_inside_with_submodules(sandbox, tmp_path):
+    library = repository(tmp_path / "library", {"code": "library\n"})
+    paper = repository(tmp_path / "paper", {"main": "paper\n"})
+    pinned = git(library, "rev-parse", "HEAD")
+    git(paper, "update-index", "--add", "--cacheinfo", f"160000,{pinned},vendor/library")
+    git(paper, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/absent")
+    git(paper, "commit", "-m", "Add a library")
+    source = sandbox.source(paper, library)
+    script = """set -e
+git rev-parse HEAD; git log --format=%s; git status --porcelain; git describe --always --dirty
+git -C vendor/library rev-parse HEAD; cat vendor/library/code; echo more >> vendor/library/code
+"""
+    result = sandbox.run(script, source=source)
+    commit = source["commit_sha"]
+    assert result.stdout.splitlines() == [commit, "Add a library", commit[:7], pinned, "library"]
+    assert result.changed_files == ["vendor/library/code"]
+
+
+def test_changed_files_are_listed_and_the_next_job_starts_afresh(sandbox, tmp_path):
+    names = ["edited", "disguised", "deleted", "touched", "rewritten", "mode", "folder/moved"]
+    files = dict.fromkeys(names, "one\n") | {"link": Path("edited")}
+    source = sandbox.source(repository(tmp_path, files))
+    script = """set -e
+echo two > edited; rm deleted; touch touched; echo one > rewritten; chmod +x mode; echo > new
+cp -p disguised /tmp/time; echo two > disguised; touch -r /tmp/time disguised
+python -c 'import os; os.rename("folder", "other")'; ln -sfn mode link; echo > ~/left
+"""
+    result = sandbox.run(script, source=source)
+    assert result.run["exit_code"] == 0
+    assert result.changed_files == [
+        "deleted",
+        "disguised",
+        "edited",
+        "folder/moved",
+        "link",
+        "mode",
+    ]
+    assert sandbox.output_of("git status --porcelain; ls ~; ls /tmp", source=source) == ""
+
+
+def test_the_working_directory_may_lie_below_the_root(sandbox, tmp_path):
+    source = sandbox.source(repository(tmp_path, {"a/b/file": ""}))
+    assert sandbox.output_of(["pwd"], source=source, working_directory="a/b") == "/workspace/a/b\n"
+
+
+@pytest.mark.parametrize("directory", ["absent", "file", "outside", "../"])
+def test_a_working_directory_outside_the_workspace_is_refused(sandbox, tmp_path, directory):
+    source = sandbox.source(repository(tmp_path, {"file": "", "outside": Path("/tmp")}))
+    result = sandbox.run(["true"], source=source, working_directory=directory)
+    assert (directory in result.refused, result.run) == (True, None)
+
+
+def test_inputs_are_read_only_and_cover_tracked_files(sandbox, tmp_path):
+    source = sandbox.source(repository(tmp_path, {"tracked": "old\n"}))
+    inputs = [{"path": path, "sha256": sandbox.put(b"data\n")} for path in ("tracked", "a/b, c")]
+    script = "echo x >> tracked; rm -f a/b*; cat tracked a/b*; echo > a/beside"
+    result = sandbox.run(script, source=source, inputs=inputs)
+    assert (result.stdout, result.run["exit_code"]) == ("data\ndata\n", 0)
+    assert (result.inputs, result.changed_files) == (inputs, [])
+
+
+def test_an_input_behind_a_link_is_refused(sandbox, tmp_path):
+    inputs = [{"path": "data/file", "sha256": sandbox.put(b"data\n")}]
+    result = sandbox.run(["true"], setup=f"mv data old; ln -s {tmp_path} data", inputs=inputs)
+    assert "behind a link" in result.refused
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("names", [[".."], [".git"], [".GIT"], ["twice", "twice"]], ids=str)
+def test_an_unsafe_tree_is_refused(fresh, tmp_path, names):
+    folder = repository(tmp_path, {"config": "text"})
+    inner = bytes.fromhex(git(folder, "rev-parse", "HEAD^{tree}"))
+    tree = subprocess.check_output(
+        ["git", "-C", folder, "hash-object", "-w", "-t", "tree", "--literally", "--stdin"],
+        input=b"".join(b"40000 %s\0%s" % (name.encode(), inner) for name in names),
+    )
+    git(
+        folder, "update-ref", "HEAD", git(folder, "commit-tree", "-m", "Odd", tree.decode().strip())
+    )
+    result = fresh.run(["true"], source=fresh.source(folder))
+    assert ("unsafe or repeated path" in result.refused, result.run) == (True, None)
+
+
+def test_a_pack_without_the_commit_or_cut_short_is_refused(fresh, tmp_path):
+    source = fresh.source(repository(tmp_path, {"file": "text"}))
+    other = source | {"commit_sha": "1" * 40}
+    cut = source | {"pack_sha256": fresh.put(fresh.blobs[source["pack_sha256"]][:-30])}
+    assert "does not hold commit" in fresh.run(["true"], source=other).refused
+    assert "cannot be checked out" in fresh.run(["true"], source=cut).refused
