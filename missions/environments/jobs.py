@@ -47,7 +47,7 @@ class Workshop:
 
     def has_compiler(self) -> bool:
         try:
-            self._job(["cc", "--version"], {}, None)
+            self.job(["cc", "--version"], {}, None)
         except GuestFailed:
             return False
         return True
@@ -62,7 +62,7 @@ class Workshop:
     ) -> Path:
         """Gives the file named `output`, or else what the program printed."""
         argv = [f"python{minor_of(self._image.python_version)}", *flags, script, *arguments]
-        return self._job(argv, {script: GUEST / script, **(inputs or {})}, output)
+        return self.job(argv, {script: GUEST / script, **(inputs or {})}, output)
 
     def _file(self, content: Path | Iterable[bytes]) -> Path:
         if isinstance(content, Path):
@@ -72,7 +72,7 @@ class Workshop:
             stream.writelines(content)
         return path
 
-    def _job(
+    def job(
         self, argv: list[str], inputs: Mapping[str, Path | Iterable[bytes]], output: str | None
     ) -> Path:
         paths = {name: self._file(content) for name, content in inputs.items()}
@@ -83,7 +83,7 @@ class Workshop:
             return files[sha256].open("rb") if sha256 in files else store.open_blob(sha256)
 
         with sandbox.reporting_faults() as broker:
-            job = _job(self._image, argv, hashes, output, broker.status())
+            job = _described(self._image, argv, hashes, output, broker.status())
             key = job["key"]
             try:
                 broker.start(job, open_blob)
@@ -115,7 +115,7 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _job(
+def _described(
     image: Image, argv: list[str], inputs: dict[str, str], output: str | None, machine: Status
 ) -> Job:
     # A question to the image must not queue behind long experiments for want of a whole machine.
