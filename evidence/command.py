@@ -8,6 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from evidence.errors import Refusal
+from evidence.terminal import inert
 
 _DJANGO_ONLY = {"version", "verbosity", "settings", "pythonpath", "traceback", "force_color"}
 
@@ -38,7 +39,7 @@ class ForgeCommand(BaseCommand):
         try:
             super().execute(*args, **options)
         except Refusal as refusal:
-            self.stderr.write(str(refusal))
+            self.stderr.write(inert(str(refusal)))
             if self.as_json:
                 self.answer({"detail": str(refusal)}, "")
             sys.exit(refusal.exit_status)
@@ -50,4 +51,4 @@ class ForgeCommand(BaseCommand):
         )
 
     def progress(self, line: str) -> None:
-        self.stderr.write(line, style_func=str)
+        self.stderr.write(inert(line), style_func=str)

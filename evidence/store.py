@@ -90,6 +90,12 @@ def open_blob(sha256: str) -> IO[bytes]:
     return checked(storages["blobs"].open(_name(sha256)), sha256, length)
 
 
+def open_seekable(sha256: str) -> IO[bytes]:
+    """Unchecked: only for formats that check each part they read, as packs and bundles do."""
+    size(sha256)
+    return storages["blobs"].open(_name(sha256))
+
+
 def read_bytes(sha256: str) -> bytes:
     with open_blob(sha256) as stream:
         return stream.read()

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.utils import timezone
@@ -11,6 +12,8 @@ from django.utils import timezone
 from forge_site.models import Token
 
 LINK_LIFETIME = timedelta(hours=12)
+ADDRESS_FILE = settings.FORGE_HOME / "address"  # where `forge serve` last listened
+NO_TOKEN = "Send `Authorization: Bearer TOKEN` with a token from `forge token`."
 
 
 def owner() -> User:
@@ -37,7 +40,9 @@ def bearer(authorization: str) -> User | None:
     ).first()
 
 
-def sign_in_link(address: str) -> str:
+def sign_in_link() -> str:
+    served = ADDRESS_FILE.read_text() if ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
+    address = settings.FORGE_PUBLIC_URL or served
     return f"{address}/sign-in/{issue(owner(), Token.Kind.SIGN_IN)}"
 
 

@@ -17,9 +17,7 @@ class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None]:
         if user := accounts.bearer(request.headers.get("Authorization", "")):
             return user, None
-        raise exceptions.AuthenticationFailed(
-            "Send `Authorization: Bearer TOKEN` with a token from `forge token`."
-        )
+        raise exceptions.AuthenticationFailed(accounts.NO_TOKEN)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

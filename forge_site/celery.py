@@ -1,6 +1,6 @@
 from celery import Celery
 
-QUEUES = ("baseline", "repair", "studio")
+QUEUES = ("baseline", "repair", "studio", "prepare")
 
 app = Celery("forge")
 app.config_from_object("django.conf:settings", namespace="CELERY")

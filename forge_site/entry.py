@@ -1,17 +1,92 @@
-"""The `forge` command."""
+"""The `forge` command. `manage.py` is the same program."""
 
+import gc
 import os
 import sys
+from contextlib import suppress
+
+USAGE = """\
+usage: forge COMMAND [--json] …      `forge COMMAND --help` says more
+
+Reproduce a paper
+  demo        run the packaged example
+  init        draft a spec from a repository and a paper
+  run         run specs and print their verdicts
+  freeze      resolve a draft's pins
+  paper add   register a paper
+  image       add, build or list environments
+
+Check a result
+  verify      recheck a bundle, offline
+  replay      run a bundle again
+  compare     show what differs between two bundles or missions
+  export      write a bundle with everything inside
+  key         print the public key that signs your bundles
+
+Research a question
+  ask         a cited answer from a team of agents
+  citations   check a document's citations
+
+Serve
+  serve       the pages, the API and the workers
+  login-link  a one-time sign-in link
+  token       a new API token
+  schemas     write the OpenAPI and JSON Schemas
+  fsck        rehash the store
+"""
+_NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve")
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    name, *arguments = sys.argv[1:] or ["--help"]
+    # Imports make objects that all stay, so looking for garbage among them only costs time.
+    gc.set_threshold(100_000)
+    try:
+        if name in ("--help", "-h", "help") and not arguments:
+            print(USAGE, end="")
+        elif name == "--version":
+            from importlib.metadata import version
+
+            print(version("research-forge"))
+        elif name == "verify":
+            from forge_site import verify
+
+            sys.exit(verify.main(arguments))
+        else:
+            _manage(name.replace("-", "_"), arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # spares the interpreter a last collection
+
+
+def _manage(name: str, arguments: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "forge_site.settings"
     import django
-    from django.core.management import execute_from_command_line
+    from django.conf import settings
+
+    try:
+        settings.FORGE_HOME  # noqa: B018
+    except (OSError, ValueError) as error:
+        print(f"Check FORGE_HOME and the settings: {error}", file=sys.stderr)
+        sys.exit(2)
+    if name in _NEED_A_SANDBOX:
+        from evidence.errors import Unavailable
+        from missions import sandbox
+
+        # The broker starts up while Django does. If it cannot, the command says so.
+        with suppress(Unavailable), sandbox.reporting_faults() as broker:
+            broker.launch()
+    django.setup()
+    from django.core.management import execute_from_command_line, get_commands
 
     from forge_site.database import ensure_migrated
 
-    django.setup()
-    if sys.argv[1:2] != ["makemigrations"]:
+    if name != "help" and name not in get_commands():
+        print(f"forge has no command {name!r}.\n\n{USAGE}", end="", file=sys.stderr)
+        sys.exit(2)
+    if name != "makemigrations":
         ensure_migrated()
-    execute_from_command_line(["forge", *sys.argv[1:]])
+    execute_from_command_line(["forge", name, *arguments])

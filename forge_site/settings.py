@@ -32,10 +32,10 @@ FORGE_REPO_ROOTS = [
     if root.strip()
 ] or [Path.cwd()]
 FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
-FORGE_WORKERS = env.int("FORGE_WORKERS", 8)
+FORGE_WORKERS = env.int("FORGE_WORKERS", max(8, os.cpu_count() or 1))
 
 # Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
-FORGE_SWEEPS = ["missions.sweep.sweep"]
+FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep"]
 
 SECRET_KEY = read_or_create(
     FORGE_HOME / "secret-key", lambda: secrets.token_urlsafe(48).encode()
@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
+    "django.contrib.staticfiles",
     "evidence",
     "missions",
     "studio",
@@ -59,6 +60,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "forge_site.guards.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -86,6 +88,9 @@ LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
+FILE_UPLOAD_TEMP_DIR = FORGE_SCRATCH
+# Cookies ignore ports, so Django's own names would clash with other servers on localhost.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "forge_session", "forge_csrf"
 
 DATABASES = {
     "default": {
@@ -109,7 +114,8 @@ STORAGES = {
 }
 
 CELERY_BROKER_URL = "memory://"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
+CELERY_BROKER_TRANSPORT = "forge_site.memory_queue:Transport"
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_TASK_IGNORE_RESULT = True
 
@@ -120,6 +126,12 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "forge_site.api.as_detail",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Research Forge",
+    "VERSION": "1",
+    "POSTPROCESSING_HOOKS": [],
+    "COMPONENT_SPLIT_REQUEST": True,
 }
 
 LOGGING = {

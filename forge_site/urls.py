@@ -1,3 +1,19 @@
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
+from django.views.generic import RedirectView
 
-urlpatterns = [path("", include("studio.urls"))]
+from forge_site import schemas, views
+
+urlpatterns = [
+    path("", include("missions.urls")),
+    path("", include("studio.urls")),
+    path("", RedirectView.as_view(pattern_name="missions")),
+    path("healthz", views.health),
+    path("sign-in/", views.sign_in, name="sign-in"),
+    path("sign-in/<str:secret>", views.sign_in_by_link),
+    path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),
+    path("static/<path:path>", views.static_file),
+    path("v1/openapi.json", schemas.OpenApi.as_view()),
+    path("v1/schemas/<str:name>.json", schemas.JsonSchema.as_view()),
+]
+handler404 = views.not_found

@@ -4,6 +4,8 @@ from rest_framework.test import APIClient
 
 from forge_site import accounts
 from forge_site.models import Token
+from missions import sandbox
+from tests.missions.lab import Lab
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -20,3 +22,14 @@ def api(token):
     client.default_format = "json"
     client.credentials(HTTP_AUTHORIZATION=f"Bearer {token}")
     return client
+
+
+@pytest.fixture
+def lab(transactional_db, tmp_path):
+    return Lab(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_broker_outlives_the_tests():
+    yield
+    sandbox.broker().stop()

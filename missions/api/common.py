@@ -50,7 +50,7 @@ class Paging(LimitOffsetPagination):
 
 class WaitQuery(serializers.Serializer):
     wait = serializers.FloatField(
-        min_value=0, default=0, help_text=f"Seconds to wait; at most {MAX_WAIT_SECONDS} count."
+        min_value=0, required=False, help_text=f"Seconds to wait; at most {MAX_WAIT_SECONDS} count."
     )
 
 
@@ -88,9 +88,11 @@ def event_page(request: Request, run_id: UUID) -> dict[str, object]:
     }
 
 
-def wait_until(request: Request, run_id: UUID, settled: Callable[[], bool]) -> None:
+def wait_until(
+    request: Request, run_id: UUID, settled: Callable[[], bool], default: float = 0
+) -> None:
     """Honour `?wait=SECONDS`: return as soon as `settled()`, which is asked after each event."""
-    seconds = validated(WaitQuery, request.query_params)["wait"]
+    seconds = validated(WaitQuery, request.query_params).get("wait", default)
     if seconds > 0:
         deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
         with feed.watching(run_id) as wait:

@@ -1,0 +1,74 @@
+"""The documents in a bundle, and the names of its members."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from evidence.bundle.container import Container
+from evidence.bundle.errors import Altered
+from evidence.errors import BadInput
+from evidence.frozen import read_frozen
+from evidence.gate import Judgement
+from evidence.record import Record
+from evidence.spec import Spec
+
+SUBMITTED_SPEC = "spec.submitted.yaml"  # JSON is YAML too
+FROZEN_SPEC = "spec.json"
+RECORD = "record.json"
+RESULT = "result.json"
+PACKAGES = "packages.json"
+SOURCE = "source.pack"
+CRATE = "ro-crate-metadata.json"
+
+
+@dataclass(frozen=True)
+class Contents:
+    frozen_spec: str
+    spec: Spec
+    record: Record
+    result: Judgement
+    packages: list[dict[str, str]]
+
+    @property
+    def message(self) -> str:
+        return f"{self.result.message} {self.record.advice}".strip()
+
+    @property
+    def run_files(self) -> dict[str, str]:
+        return {
+            f"runs/{number}/{name}": sha256
+            for number, run in enumerate(self.record.runs, 1)
+            for name, sha256 in run.files.items()
+        }
+
+    @property
+    def input_files(self) -> dict[str, str]:
+        """Path in the workspace -> hash, Git LFS content included."""
+        return self.record.source.lfs_files | {i.path: i.sha256 for i in self.spec.inputs}
+
+    @property
+    def image_blobs(self) -> list[str]:
+        return [self.record.image.digest.removeprefix("sha256:"), *self.record.image.layers]
+
+
+def read_contents(container: Container) -> Contents:
+    def parsed(name: str, parse: Any) -> Any:
+        try:
+            return parse(container.read(name))
+        except (ValidationError, BadInput, ValueError) as error:
+            raise Altered(f"{name} is not valid: {str(error)[:300]}") from None
+
+    frozen_spec = parsed(FROZEN_SPEC, bytes.decode)
+    return Contents(
+        frozen_spec=frozen_spec,
+        spec=parsed(FROZEN_SPEC, lambda _: read_frozen(frozen_spec)),
+        record=parsed(RECORD, Record.model_validate_json),
+        result=parsed(RESULT, Judgement.model_validate_json),
+        packages=parsed(PACKAGES, TypeAdapter(list[dict[str, str]]).validate_json),
+    )
+
+
+def pretty(document: object) -> str:
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"

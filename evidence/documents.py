@@ -1,0 +1,160 @@
+"""YAML and JSON documents whose numbers keep their source text: `0.920` stays `0.920`."""
+
+import json
+import re
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evidence.errors import BadInput, TooLarge
+
+if TYPE_CHECKING:
+    import yaml
+
+MAX_BYTES = 2 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,6})?")
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_YAML_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+class Number(Decimal):
+    """A Decimal whose `str()` is the text it was read from."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "Number":
+        try:
+            number = super().__new__(cls, text)
+        except InvalidOperation:
+            raise BadInput(f"The number {text[:40]} is out of range.") from None
+        number.text = text
+        return number
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def unique_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise BadInput(f"The key {key[:80]!r} is repeated.")
+        mapping[key] = value
+    return mapping
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise TooLarge(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a spec.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text (byte {error.start}). Save it so.") from None
+
+
+def load(text: str) -> Any:
+    return load_json(text) if re.match(r'\s*\{\s*"', text) else _load_yaml(text)
+
+
+def load_json(text: str) -> Any:
+    try:
+        document = json.loads(
+            text,
+            object_pairs_hook=unique_keys,
+            parse_float=Number,
+            parse_int=_number,
+            parse_constant=Number,
+        )
+    except json.JSONDecodeError as error:
+        raise BadInput(f"Not valid JSON: {error}.") from None
+    except RecursionError:
+        raise _too_deep() from None
+    _check(document, 0)
+    return document
+
+
+def _number(text: str) -> int | Number:
+    return int(text) if _INTEGER.fullmatch(text) else Number(text)
+
+
+def _too_deep() -> BadInput:
+    return BadInput(f"The document is nested more than {MAX_DEPTH} levels deep.")
+
+
+def _check(value: Any, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        raise BadInput(f"The text {value[:40]!a} holds a NUL or a broken character.")
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for inner in value:
+            _check(inner, depth + 1)
+
+
+def _load_yaml(text: str) -> Any:
+    import yaml
+
+    budget = iter(range(MAX_VALUES))  # aliases can make a small file expand without end
+
+    def convert(node: "yaml.Node") -> Any:
+        if next(budget, None) is None:
+            raise TooLarge(f"The document holds more than {MAX_VALUES:,} values.")
+        if isinstance(node, yaml.SequenceNode):
+            return [convert(item) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
+                line = node.start_mark.line + 1
+                raise BadInput(f"Line {line}: a key must be plain text. Is a quote missing?")
+            return unique_keys((key.value, convert(value)) for key, value in node.value)
+        if getattr(node, "style", None):
+            return node.value
+        if _DECIMAL.fullmatch(node.value):
+            return _number(node.value)
+        return _YAML_WORDS.get(node.value.lower(), node.value)
+
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+        document = None if root is None else convert(root)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = " Put a pattern in 'single quotes'." if "escape" in str(error.problem) else ""
+        raise BadInput(f"Not valid YAML at line {line}: {error.problem}.{hint}") from None
+    except yaml.YAMLError as error:
+        raise BadInput(f"Not valid YAML: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+    _check(document, 0)
+    return document
+
+
+def dump_json(value: Any, *, as_floats: bool = False) -> str:
+    """Compact JSON with sorted keys. `as_floats` spells numbers as Python's `json` would."""
+    if isinstance(value, dict):
+        members = (
+            f"{dump_json(key)}:{dump_json(value[key], as_floats=as_floats)}"
+            for key in sorted(value)
+        )
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(dump_json(item, as_floats=as_floats) for item in value) + "]"
+    if not isinstance(value, Decimal):
+        return json.dumps(value, ensure_ascii=False)
+    if as_floats and value.is_finite() and Decimal(repr(float(value))) == value:
+        return repr(float(value))
+    return str(value) if _JSON_NUMBER.fullmatch(str(value)) else Decimal.__str__(value)

@@ -1,0 +1,50 @@
+"""Reads a claim's number from the raw bytes of a log or an output file."""
+
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from evidence.claims import Read
+from evidence.documents import decode
+from evidence.readers import json_values, notebooks, patterns, tables
+from evidence.record import Cut
+
+MAX_BYTES = 101 << 20  # the largest log, with its marker
+
+
+class Output:
+    """One log or file, decoded once however many claims read it."""
+
+    def __init__(self, name: str, data: bytes, cut: Cut | None = None) -> None:
+        self.name, self._data, self._cut = name, data, cut
+
+    @cached_property
+    def text(self) -> str:
+        if self.name in ("stdout", "stderr"):
+            return self._data.decode("utf-8-sig", "replace")
+        return decode(self._data)
+
+    @cached_property
+    def shown(self) -> str:
+        """The text as a person would see it on a terminal, or under a notebook's cells."""
+        notebook = self.name.lower().endswith(".ipynb")
+        return patterns.as_shown(notebooks.output_text(self.json) if notebook else self.text)
+
+    @cached_property
+    def json(self) -> Any:
+        lines = self.name.lower().endswith((".jsonl", ".ndjson"))
+        return json_values.Lines(self.text) if lines else json_values.load(self.text)
+
+    @cached_property
+    def table(self) -> tables.Table:
+        return tables.Table(self.text)
+
+    def number(self, read: Read) -> Decimal:
+        """Raises Unreadable unless exactly one sound number is there."""
+        if read.json_pointer is not None:
+            return json_values.number_at(self.json, read.json_pointer, read.decimal_mark)
+        if read.column is not None:
+            return self.table.number(read)
+        if self._cut:
+            return patterns.number_in_cut_log(self._data, self._cut, read)
+        return patterns.number_in(self.shown, read)

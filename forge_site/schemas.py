@@ -1,0 +1,51 @@
+"""The API's OpenAPI schema, and the JSON Schemas of the documents."""
+
+from typing import Any
+
+from django.http import Http404
+from django.utils.module_loading import import_string
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from missions.api.common import Detail
+
+DOCUMENTS = {"spec-v1": "evidence.spec_v1.SpecV1", "spec-v2": "evidence.spec.Spec"}
+NAMES = ["openapi", *DOCUMENTS]
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "forge_site.api.BearerAuthentication"
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def schema(name: str) -> dict[str, Any]:
+    if name != "openapi":
+        dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+        return dialect | import_string(DOCUMENTS[name]).model_json_schema()
+    document = SchemaGenerator().get_schema(public=True)
+    detail = {"application/json": {"schema": {"$ref": "#/components/schemas/Detail"}}}
+    for calls in document["paths"].values():
+        for call in calls.values():
+            call["responses"]["401"] = {"description": "No valid token", "content": detail}
+    return document
+
+
+class OpenApi(APIView):
+    @extend_schema(operation_id="get_openapi", responses=dict)
+    def get(self, request: Request) -> Response:
+        return Response(schema("openapi"))
+
+
+class JsonSchema(APIView):
+    @extend_schema(operation_id="get_json_schema", responses={200: dict, 404: Detail})
+    def get(self, request: Request, name: str) -> Response:
+        if name not in NAMES:
+            raise Http404(f"The schemas are {', '.join(NAMES)}.")
+        return Response(schema(name))

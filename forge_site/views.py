@@ -1,0 +1,63 @@
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.staticfiles.views import serve
+from django.db import DatabaseError, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views import defaults
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from evidence.errors import Refusal
+from forge_site import accounts
+from missions.submission import check_sandbox
+
+
+@login_not_required
+def sign_in(request: HttpRequest) -> HttpResponse:
+    return render(request, "forge_site/sign_in.html")
+
+
+@login_not_required
+@never_cache
+@require_GET
+def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if user := accounts.redeem(secret):
+        auth.login(request, user)
+    if request.user.is_authenticated:
+        return redirect(settings.LOGIN_REDIRECT_URL)
+    return render(request, "forge_site/sign_in.html", {"spent": True}, status=403)
+
+
+@login_not_required
+@never_cache
+def health(request: HttpRequest) -> JsonResponse:
+    """Open to all, so it says which part fails and not why."""
+    parts = {"database": True, "sandbox": True}
+    try:
+        connection.ensure_connection()
+    except DatabaseError:
+        parts["database"] = False
+    try:
+        check_sandbox()
+    except Refusal:
+        parts["sandbox"] = False
+    healthy = all(parts.values())
+    return JsonResponse(
+        {"status": "ok" if healthy else "failing", **parts}, status=200 if healthy else 503
+    )
+
+
+@login_not_required
+def static_file(request: HttpRequest, path: str) -> HttpResponseBase:
+    found = serve(request, path, insecure=True)
+    # These files are small, and a streamed one would make Django warn under ASGI.
+    return HttpResponse(found, status=found.status_code, headers=dict(found.headers))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith(("/v1/", "/api/")):
+        return JsonResponse({"detail": "There is nothing at this address."}, status=404)
+    return defaults.page_not_found(request, exception)

@@ -1,0 +1,56 @@
+"""The rows that let a sandbox run happen once, however often its attempt is taken up."""
+
+import logging
+import socket
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from broker.client import BrokerError
+from evidence.leases import Lease
+from missions import lifecycle, sandbox
+from missions.models import ENDED, Attempt, Operation, Task
+
+logger = logging.getLogger(__name__)
+
+
+def sandbox_runs(task: Task) -> QuerySet[Operation]:
+    return task.operations.filter(kind=Operation.Kind.SANDBOX_RUN).order_by("repeat")
+
+
+@transaction.atomic
+def plan_runs(attempt: Attempt, lease: Lease, repeats: int) -> list[Operation]:
+    """One row for each repeat. Only a run that the broker lost gets a new key."""
+    lifecycle.hold(attempt, lease)
+    task = attempt.task
+    earlier = list(sandbox_runs(task))
+    tries = Counter(operation.repeat for operation in earlier)
+    planned = {op.repeat: op for op in earlier if op.state != Operation.State.LOST}
+    new = Operation.objects.bulk_create(
+        Operation(
+            key=f"{task.pk.hex}-{repeat}-{tries[repeat] + 1}",
+            task=task,
+            kind=Operation.Kind.SANDBOX_RUN,
+            repeat=repeat,
+            broker=socket.gethostname(),
+            held_by_broker=True,
+        )
+        for repeat in range(1, repeats + 1)
+        if repeat not in planned
+    )
+    return sorted([*planned.values(), *new], key=lambda operation: operation.repeat)
+
+
+def release_jobs(operations: QuerySet[Operation]) -> None:
+    """Let the broker forget jobs whose results are committed, or no longer wanted."""
+    settled = ~Q(state=Operation.State.STARTED) | Q(task__mission__status__in=ENDED)
+    for key, state in operations.filter(settled, held_by_broker=True).values_list("key", "state"):
+        try:
+            if state == Operation.State.STARTED:
+                sandbox.broker().cancel(key)
+            sandbox.broker().acknowledge(key)
+        except BrokerError as error:
+            logger.warning("The broker keeps job %s until the next sweep: %s", key, error)
+            return
+        Operation.objects.filter(pk=key).update(held_by_broker=False)

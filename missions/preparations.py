@@ -1,0 +1,115 @@
+"""Work that the API may not finish within a request: papers, images and freezing."""
+
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from evidence import documents, events, leases, store
+from evidence.errors import Refusal
+from evidence.events import Entry
+from evidence.fields import validate
+from evidence.leases import LeaseLost
+from missions import drafts, papers
+from missions.environments import images
+from missions.environments.build import build_image
+from missions.environments.request import Environment
+from missions.models import Preparation
+from missions.reach import Progress, Reach
+
+Status = Preparation.Status
+UNFINISHED = (Status.PENDING, Status.RUNNING)
+MAX_TRIES = 3
+logger = logging.getLogger(__name__)
+
+
+class Step(Entry):
+    kind = "preparation.step"
+    text: str
+
+
+def _paper(request: dict[str, Any], progress: Progress) -> object:
+    if upload := request.get("upload"):
+        blob = store.Blob(upload, store.size(upload))
+        return papers.as_json(papers.register(blob, request["name"]))
+    return papers.as_json(papers.add(request["location"], Reach.server(), progress))
+
+
+def _image(request: dict[str, Any], progress: Progress) -> object:
+    if upload := request.get("upload"):
+        with store.open_blob(upload) as archive:
+            image = images.add_archive(archive, request["name"], progress)
+    elif path := request.get("path"):
+        with (file := Reach.server().file(path)).open("rb") as archive:
+            image = images.add_archive(archive, file.name, progress)
+    elif reference := request.get("reference"):
+        image = images.add_reference(reference, progress)
+    else:
+        image = build_image(validate(Environment, request), progress)
+    return {"image_digest": image.digest}
+
+
+def _freeze(request: dict[str, Any], progress: Progress) -> object:
+    return json.loads(drafts.freeze(request, Reach.server(), progress).frozen_spec)
+
+
+_WORK: dict[str, Callable[[dict[str, Any], Progress], object]] = {
+    "paper": _paper,
+    "image": _image,
+    "freeze": _freeze,
+}
+
+
+def start(kind: str, request: object) -> Preparation:
+    preparation = Preparation.objects.create(kind=kind, request=documents.dump_json(request))
+    _ring(preparation.pk)
+    return preparation
+
+
+def _ring(preparation_id: UUID) -> None:
+    from missions.tasks import run_preparation
+
+    run_preparation.apply_async([str(preparation_id)], queue="prepare")
+
+
+def run(preparation_id: str) -> None:
+    unfinished = Preparation.objects.filter(status__in=UNFINISHED)
+    lease = leases.claim(unfinished, preparation_id, status=Status.RUNNING)
+    if lease is None:
+        return
+    preparation = Preparation.objects.get(pk=preparation_id)
+
+    def progress(text: str) -> None:
+        events.append(preparation.pk, Step(text=text))
+
+    with suppress(LeaseLost), leases.renewing(lease):
+        try:
+            if lease.epoch > MAX_TRIES:
+                raise Refusal("The server stopped several times during this work. Send it again.")
+            result = _WORK[preparation.kind](documents.load_json(preparation.request), progress)
+            outcome = {"status": Status.SUCCEEDED, "result": json.dumps(result)}
+        except Refusal as refusal:
+            outcome = {"status": Status.FAILED, "detail": str(refusal)}
+        except Exception:
+            logger.exception("Preparation %s failed", preparation_id)
+            outcome = {
+                "status": Status.FAILED,
+                "detail": "Forge failed. The server's log says why.",
+            }
+        with transaction.atomic():
+            lease.release(**outcome)
+            progress(outcome["status"].lower())
+
+
+def sweep() -> None:
+    unfinished = Preparation.objects.filter(status__in=UNFINISHED)
+    overdue = Q(status=Status.PENDING, created_at__lt=timezone.now() - timedelta(seconds=10))
+    for preparation in unfinished.filter(overdue | Q(pk__in=leases.abandoned(unfinished))):
+        _ring(preparation.pk)

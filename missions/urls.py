@@ -1,0 +1,20 @@
+from django.urls import path
+
+from missions import pages
+from missions.api import missions, preparations
+
+urlpatterns = [
+    path("v1/missions", missions.Missions.as_view()),
+    path("v1/missions/<uuid:mission_id>", missions.OneMission.as_view()),
+    path("v1/missions/<uuid:mission_id>/events", missions.Events.as_view()),
+    path("v1/missions/<uuid:mission_id>/cancel", missions.Cancel.as_view()),
+    path("v1/missions/<uuid:mission_id>/bundle", missions.Bundle.as_view()),
+    path("v1/papers", preparations.Papers.as_view()),
+    path("v1/images", preparations.Images.as_view()),
+    path("v1/specs/freeze", preparations.Freeze.as_view()),
+    path("v1/preparations/<uuid:preparation_id>", preparations.OnePreparation.as_view()),
+    path("missions/", pages.mission_list, name="missions"),
+    path("missions/<uuid:mission_id>/", pages.mission_page, name="mission"),
+    path("missions/<uuid:mission_id>/cancel", pages.cancel, name="mission-cancel"),
+    path("missions/<uuid:mission_id>/bundle", pages.bundle, name="mission-bundle"),
+]
