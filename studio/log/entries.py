@@ -199,7 +199,6 @@ class Answered(Outcome, kind="question.answered"):
 class Drafted(Outcome, kind="draft.written"):
     text: str
     sentences: list[Sentence]
-    cut_short: bool
 
 
 class Reviewed(Outcome, kind="draft.reviewed"):

@@ -59,6 +59,7 @@ class RunState:
     board: list[log.Posted] = field(default_factory=list)
     drafts: list[log.Drafted] = field(default_factory=list)
     judgements: dict[str, log.Judgement] = field(default_factory=dict)
+    judged: set[tuple[str, str]] = field(default_factory=set)  # reviewer and sentence
     notices: list[str] = field(default_factory=list)
     outcomes: set[str] = field(default_factory=set)
 
@@ -114,6 +115,7 @@ class RunState:
                 self.drafts.append(entry)
             case log.Reviewed():
                 for text, judgement in entry.judgements.items():
+                    self.judged.add((entry.agent, text))
                     # Of several reviewers, the one who objects prevails.
                     if text not in self.judgements or not judgement.supported:
                         self.judgements[text] = judgement

@@ -65,7 +65,8 @@ class Team(_Data):
         return [edge.target for edge in self.edges if edge.source == name]
 
     def upstream(self, name: str) -> set[str]:
-        found, waiting = set(), {name}
+        found: set[str] = set()
+        waiting = {name}
         while waiting:
             waiting = {source for each in waiting for source in self.before(each)} - found
             found |= waiting

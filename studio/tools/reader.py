@@ -117,10 +117,11 @@ def _from_html(data: bytes, name: str) -> Snapshot:
         # The extensive search guesses a date from any text, and takes longer than all the rest.
         date_extraction_params={"extensive_search": False, "original_date": True},
     )
-    if page is None:
+    if not isinstance(page, trafilatura.settings.Document):
         return Snapshot("", "", "")
     year = int(page.date[:4]) if page.date else None
-    return Snapshot("", page.title or "", page.text, tuple((page.author or "").split(";")), year)
+    authors = tuple((page.author or "").split(";"))
+    return Snapshot("", page.title or "", page.text or "", authors, year)
 
 
 def _from_text(data: bytes, name: str) -> Snapshot:

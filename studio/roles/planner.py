@@ -1,0 +1,79 @@
+"""Turns the question into parts, each with its queries. A lead makes one part a researcher."""
+
+from datetime import UTC, datetime
+
+from studio.engine.step import Result, Step
+from studio.llm.caller import CallFailed
+from studio.llm.shapes import Shape
+from studio.log import entries as log
+from studio.prompts import joined, section
+from studio.tools.reader import one_line
+
+MAX_PARTS = 3
+QUERIES_A_PART = 2
+_FORM = """Reply in JSON: {"parts": [{"question": "a sub-question", "queries": ["one or two web \
+searches"], "paper_query": "two to five English keywords if research papers would help, else \
+empty"}]}
+Search in English as well when the best sources are likely to be in English."""
+
+
+class PlannedPart(Shape):
+    question: str
+    queries: list[str]
+    paper_query: str = ""
+
+
+class Plan(Shape):
+    parts: list[PlannedPart]
+
+
+def whole(question: str) -> log.Part:
+    return log.Part(question=question, queries=[one_line(question, 200)])
+
+
+async def plan(step: Step) -> Result:
+    wanted = len(researchers_after(step, step.agent.name)) if step.agent.role == "lead" else 0
+    files = [source.title[:80] for source in step.state.sources.values() if source.form == "file"]
+    prompt = joined(
+        f"Question: {step.question}",
+        section("The user's own files, which will be read too", files),
+        f"Make exactly {wanted} parts." if wanted else "",
+        f"Today is {datetime.now(UTC):%Y-%m-%d}.",
+    )
+
+    def usable(plan: Plan) -> None:
+        if len(_parts(plan)) < max(wanted, 1):
+            raise ValueError(f"it needs {max(wanted, 1)} or more parts with a question")
+
+    try:
+        parts, lost = (
+            _parts(await step.caller.json(step.call("plan", _FORM, prompt), Plan, usable)),
+            "",
+        )
+    except CallFailed as failure:
+        parts = [whole(step.question)]
+        lost = f"Planning failed, so the question was searched as it stands. {failure}"
+        step.journal.write(
+            log.Fallback(**step.where, what="a plan", to="the question", reason=str(failure))
+        )
+    step.journal.write(log.Planned(**step.where, parts=parts[: max(wanted, MAX_PARTS)]))
+    return Result(lost)
+
+
+def researchers_after(step: Step, name: str) -> list[str]:
+    return [each for each in step.team.after(name) if step.team.agent(each).role == "researcher"]
+
+
+def _parts(plan: Plan) -> list[log.Part]:
+    return [
+        log.Part(
+            question=question,
+            queries=[query for each in part.queries if (query := one_line(each, 200))][
+                :QUERIES_A_PART
+            ]
+            or [question],
+            paper_query=one_line(part.paper_query, 200),
+        )
+        for part in plan.parts
+        if (question := one_line(part.question, 200))
+    ]

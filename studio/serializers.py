@@ -1,0 +1,74 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from studio.models import Status
+from studio.runs import MAX_FILES
+from studio.teams.levels import DEFAULT_LEVEL
+
+
+class NewRun(serializers.Serializer):
+    question = serializers.CharField()
+    level = serializers.CharField(default=DEFAULT_LEVEL, help_text="quick, verified or deep")
+    max_cost_usd = serializers.FloatField(default=None, allow_null=True)
+    search = serializers.BooleanField(
+        default=True, help_text="If false, only the files and the question's addresses are read."
+    )
+    files = serializers.ListField(
+        child=serializers.FileField(),
+        default=list,
+        max_length=MAX_FILES,
+        help_text="Multipart only.",
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # A misspelt cap must not go unnoticed.
+        if unknown := set(self.initial_data) - set(self.fields):
+            raise serializers.ValidationError({min(unknown): "There is no such field."})
+        return attrs
+
+
+class RunAccepted(serializers.Serializer):
+    run_id = serializers.UUIDField(source="id")
+    status = serializers.ChoiceField(Status.choices)
+
+
+class RunSummary(RunAccepted):
+    question = serializers.CharField()
+    level = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+
+
+class RunSource(serializers.Serializer):
+    number = serializers.IntegerField(allow_null=True, help_text="As in the answer, if cited.")
+    cited = serializers.BooleanField()
+    form = serializers.ChoiceField(["page", "file", "abstract"])
+    sha256 = serializers.CharField(help_text="Of the stored snapshot.")
+    url = serializers.CharField(allow_blank=True)
+    title = serializers.CharField()
+    authors = serializers.ListField(child=serializers.CharField())
+    year = serializers.IntegerField(allow_null=True)
+    doi = serializers.CharField(allow_blank=True)
+    quotes = serializers.ListField(child=serializers.CharField())
+
+
+class RunSentence(serializers.Serializer):
+    text = serializers.CharField()
+    sources = serializers.ListField(child=serializers.IntegerField())
+    verdict = serializers.ChoiceField(["supported", "unsupported", "unchecked"])
+    reasons = serializers.ListField(child=serializers.CharField())
+
+
+class RunReport(RunAccepted):
+    question = serializers.CharField()
+    level = serializers.CharField()
+    answer = serializers.CharField(allow_null=True, help_text="Markdown, warnings included.")
+    sources = RunSource(many=True)
+    sentences = RunSentence(many=True)
+    warnings = serializers.ListField(child=serializers.CharField())
+    cost_usd = serializers.FloatField(allow_null=True, help_text="Null if any call's is unknown.")
+    known_cost_usd = serializers.FloatField()
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    seconds = serializers.FloatField()

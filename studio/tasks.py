@@ -1,0 +1,13 @@
+from uuid import UUID
+
+from celery import shared_task
+
+
+@shared_task(acks_late=True)
+def run_research(run_id: str) -> None:
+    from studio import runs
+    from studio.engine.worker import work
+
+    # If this worker dies, the sweep queues the run again and it resumes from its log.
+    if lease := runs.claim(UUID(run_id)):
+        work(lease)
