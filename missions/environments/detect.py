@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from missions.environments import lock_files, names, periods, project_files
 from missions.environments.checkout import Checkout, joined
 from missions.environments.program import Program, trace
-from missions.environments.request import MAX_REQUIREMENTS, Environment
+from missions.environments.request import Environment
 from missions.environments.requirement_files import Declared, read_requirements
 
 _OTHER_LANGUAGES = {"R": "r-base:4.4.2", "Rscript": "r-base:4.4.2", "julia": "julia:1.11"}
@@ -115,7 +115,7 @@ def _add_imports(declared: Declared, program: Program, notes: list[str]) -> None
 
 def detect(root: Path, argv: list[str], working_directory: str) -> Detected:
     if image := _OTHER_LANGUAGES.get(posixpath.basename(argv[0]) if argv else ""):
-        note = f"{argv[0]} runs in its own image. This one has no add-on packages: see the docs."
+        note = f"{argv[0]} runs in its own image. For add-on packages, name one that has them."
         return Detected(Environment(base=image), _printable([note]))
     checkout, start = Checkout(root), joined(".", working_directory or ".")
     program = trace(checkout, argv, start)
@@ -130,7 +130,7 @@ def detect(root: Path, argv: list[str], working_directory: str) -> Detected:
         python = "2.7"
         notes.insert(0, f"Python 2.7: {program.python_2} is written for Python 2.")
     _add_imports(declared, program, notes)
-    requirements = list(map(str, declared.requirements))[:MAX_REQUIREMENTS]
+    requirements = list(map(str, declared.requirements))
     # Outside a lock file, even pinned packages bring unpinned ones with them.
     as_of = "commit" if requirements and not declared.locked else None
     if as_of:

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from django.conf import settings
 
+from broker.client import BrokerError
 from evidence import store
 from evidence.errors import BadInput
 from missions import sandbox
@@ -68,9 +69,11 @@ def add_reference(ref: str, progress: Progress) -> Image:
     except ValueError as error:
         raise BadInput(str(error)) from None
     progress(f"Fetching {ref}")
-    with sandbox.reporting_faults() as broker:
-        chunks = broker.save_image(ref, pull=not settings.FORGE_OFFLINE)
+    try:
+        chunks = sandbox.broker().save_image(ref, pull=not settings.FORGE_OFFLINE)
         digest, _ = store_saved_image(io.BufferedReader(_Chunks(chunks)), progress)
+    except BrokerError as error:
+        raise BadInput(str(error)) from error
     image = register(digest, ref)
     remembered.keep(remembered.reference_key(ref), image)
     return image

@@ -103,7 +103,7 @@ class _Tracer:
             top, dots = bare.partition(".")[0], len(module) - len(bare)
             if home := joined(importer, "../" * dots) if dots else self._home(top, importer):
                 self.pending += [(path, need) for path in self._files_of(bare, home)]
-            elif top and top not in names.STANDARD:
+            elif top[:1].isalpha() and top not in names.STANDARD:
                 package = names.package_for(module)
                 sure = need is Need.ALWAYS or (need is Need.MAYBE and package in names.WELL_KNOWN)
                 (program.packages if sure else program.doubtful).setdefault(package, importer)

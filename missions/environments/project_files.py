@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from missions.environments.imports import parse
+from missions.environments.imports import MAX_PARSED_CHARACTERS, parse
 from missions.environments.requirement_files import Declared
 
 
@@ -95,6 +95,8 @@ def setup_py(text: str) -> Declared:
 
 
 def conda_environment(text: str, imported: set[str]) -> Declared:
+    if len(text) > MAX_PARSED_CHARACTERS:
+        raise ValueError("too long to parse")
     declared = Declared()
     for entry in yaml.load(text, yaml.BaseLoader).get("dependencies") or []:
         if isinstance(entry, str):

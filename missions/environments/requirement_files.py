@@ -33,7 +33,7 @@ class Declared:
     locked: bool = False  # nothing is left to resolve
 
     def add(self, line: str) -> None:
-        if len(self.requirements) > MAX_REQUIREMENTS:
+        if max(len(self.requirements), len(self.refused), len(self.notes)) >= MAX_REQUIREMENTS:
             raise BadInput(f"More than {MAX_REQUIREMENTS} requirements are listed.")
         if frozen := _FROZEN_BY_CONDA.fullmatch(line):
             self.notes.append(f"{frozen[1]} was listed as a file on the author's disk: unpinned.")

@@ -25,7 +25,7 @@ _PYPROJECT = re.compile(r"(\./)?[^/]+/pyproject\.toml")
 _COMPILING = re.compile(r"\b(g?cc|[cg]\+\+|clang|compilers?|toolchain)(?!\w)", re.IGNORECASE)
 # Before pyproject.toml, a setup.py had no way to say that it imports these.
 _UNDECLARED = re.compile(
-    r"No module named '?(numpy|Cython)\b|\b(numpy|Cython)\b.* (required|needed)"
+    r"No module named '?(numpy|Cython)\b|\b(numpy|Cython)\b.{0,80} (required|needed)"
 )
 
 

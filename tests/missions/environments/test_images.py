@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from broker.client import Broker
 from evidence import store
-from evidence.errors import BadInput, Refusal
+from evidence.errors import BadInput
 from missions import sandbox
 from missions.environments import bases, images
 from missions.environments.build import build_image
@@ -182,7 +182,7 @@ def repository():
 
 def test_offline_a_reference_comes_from_the_local_engine_alone(repository):
     assert images.add(f"{repository}:3.9-slim", quiet).layers == [sha(x) for x in LAYERS]
-    with pytest.raises(Refusal, match="may not pull"):
+    with pytest.raises(BadInput, match="may not pull"):
         images.add(f"{repository}:absent", quiet)
 
 
