@@ -3,15 +3,18 @@
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from broker import layout
 from broker.protocol import Limits, Stop
 
 ROOT = Path("/sys/fs/cgroup")
+_CONTROLLERS = ("memory", "pids", "cpu")
 _CPU_PERIOD = 100_000
 
 
+@cache
 def _unified() -> bool:
     return (ROOT / "cgroup.controllers").exists()
 
@@ -20,11 +23,12 @@ def mount(controller: str) -> Path:
     return ROOT if _unified() else ROOT / controller
 
 
-def limit_hit(memory: Path, pids: Path) -> Stop | None:
+def limit_hit(groups: dict[str, Path]) -> Stop | None:
     """Whether the kernel has killed a process for memory, or refused a fork."""
-    if _counted(memory / ("memory.events" if _unified() else "memory.oom_control"), "oom_kill"):
+    events = "memory.events" if _unified() else "memory.oom_control"
+    if _counted(groups["memory"] / events, "oom_kill"):
         return "memory"
-    return "processes" if _counted(pids / "pids.events", "max") else None
+    return "processes" if _counted(groups["pids"] / "pids.events", "max") else None
 
 
 def _counted(file: Path, counter: str) -> bool:
@@ -34,22 +38,29 @@ def _counted(file: Path, counter: str) -> bool:
         return False
 
 
+def of(pid: int) -> dict[str, Path]:
+    """The process's group for each controller."""
+    groups = {}
+    for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
+        _, names, path = line.split(":", 2)
+        for controller in _CONTROLLERS:
+            if not names if _unified() else controller in names.split(","):
+                groups[controller] = mount(controller) / path.lstrip("/")
+    return groups
+
+
 def parents() -> dict[str, Path]:
     """For each controller, the group under which this process may make groups, if any."""
-    found: dict[str, Path] = {}
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, names, path = line.split(":", 2)
-        for controller in ("memory", "pids", "cpu"):
-            own = mount(controller) / path.lstrip("/")
-            if not _unified() and controller in names.split(","):
-                found[controller] = own
-            elif _unified() and not names:
+    found = {}
+    with suppress(FileNotFoundError):
+        for controller, group in of(os.getpid()).items():
+            if _unified():
                 # In version 2 a group with processes cannot have limited children.
-                parent = own if own == ROOT else own.parent
-                with suppress(OSError):
-                    if controller in (parent / "cgroup.subtree_control").read_text().split():
-                        found[controller] = parent
-    found = {name: folder for name, folder in found.items() if os.access(folder, os.W_OK)}
+                group = group if group == ROOT else group.parent
+                if controller not in (group / "cgroup.subtree_control").read_text().split():
+                    continue
+            if os.access(group, os.W_OK):
+                found[controller] = group
     return found if {"memory", "pids"} <= found.keys() else {}
 
 
@@ -80,9 +91,6 @@ class Group:
         # Moving one thread spares version 1 a machine-wide lock, which takes milliseconds.
         entry = "cgroup.procs" if _unified() else "tasks"
         return [folder / entry for folder in set(self.folders.values())]
-
-    def limit_hit(self) -> Stop | None:
-        return limit_hit(self.folders["memory"], self.folders["pids"])
 
     def remove(self) -> bool:
         """False while a process is still on its way out."""

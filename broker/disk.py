@@ -8,6 +8,7 @@ from broker import layout, trees
 from broker.errors import BrokerError
 from broker.processes import Processes
 
+_SECONDS_BETWEEN_WALKS = 0.1
 _BLOCK = 4096  # Even an empty file costs an inode.
 
 
@@ -18,7 +19,7 @@ class DiskBudget:
         self._room = megabytes * layout.MB
         self._ceiling = self._used() + self._room
         self._free = self._free_bytes()
-        self._next_walk = 0.0
+        self._next_walk = time.monotonic() + _SECONDS_BETWEEN_WALKS
 
     def exceeded_now(self, processes: Processes) -> bool:
         """Walks rarely, unless the file system has shrunk by more than the job had left."""
@@ -27,7 +28,7 @@ class DiskBudget:
             return False
         exceeded = self.exceeded(processes.unlinked_bytes(self._device))
         self._free = free
-        self._next_walk = began + max(0.1, 50 * (time.monotonic() - began))
+        self._next_walk = began + max(_SECONDS_BETWEEN_WALKS, 50 * (time.monotonic() - began))
         return exceeded
 
     def exceeded(self, unlinked_bytes: int = 0) -> bool:

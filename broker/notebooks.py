@@ -1,9 +1,10 @@
 """Stored cell outputs are not the run's, so they go before it starts."""
 
 import json
+import os
 import stat
 
-from broker import layout
+from broker import layout, trees
 from broker.workspace import Workspace
 
 _MAX_BYTES = 256 * layout.MB
@@ -16,6 +17,8 @@ def blank_all(workspace: Workspace) -> set[str]:
         if not (path.lower().endswith(".ipynb") and stat.S_ISREG(stamp.mode)):
             continue
         if path in workspace.inputs or stamp.size > _MAX_BYTES:
+            continue
+        if len(os.fsencode(path)) > trees.MAX_PATH_BYTES:
             continue
         try:
             with workspace.open(path) as file:

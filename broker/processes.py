@@ -61,8 +61,8 @@ class Processes:
     def _folders(self) -> list[Path]:
         proc = Path(f"/proc/{self.init}/root/proc")
         with suppress(OSError):
-            # Until the sandbox has changed its root, this is the host's /proc.
-            if self.init and proc.stat().st_dev != os.stat("/proc").st_dev:
+            # While the sandbox is being built, this path can lead to the host's /proc.
+            if self.init and (proc / "1/ns/pid").samefile(f"/proc/{self.init}/ns/pid"):
                 return [proc / name for name in os.listdir(proc) if name.isdigit()]
         return []
 

@@ -16,6 +16,11 @@ MAX_BYTES = 100 << 30
 # Every file has this time, so that any write shows, however coarse the file system's clock.
 _CHECKOUT_TIME = 946_684_800
 _GITLINK, _TREE = 0o160000, 0o040000
+# Git streams large files and maps little of the pack, so its memory stays flat.
+_GIT = [
+    *("git", "-c", "core.bigFileThreshold=8m", "-c", "core.packedGitLimit=64m"),
+    *("-c", "core.packedGitWindowSize=16m", "-c", "checkout.workers=0"),
+]
 _REPOSITORY = {
     "config": "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n",
     # This outranks the commit's own .gitattributes, for the checkout and for `git status` alike.
@@ -88,7 +93,7 @@ class _Builder:
                 if int(mode, 8) == _GITLINK:
                     submodules.append((prefix + path, name))
             _finish(listing)
-        self.git(root, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit)
+        self.git(root, "read-tree", "--reset", "-u", commit)
         for path, pinned in submodules:
             if (self.tree / path).resolve() != self.tree / path:
                 raise Refused(f"The commit's submodule {path!r} lies behind a link.")
@@ -117,7 +122,7 @@ class _Builder:
         pipe = subprocess.PIPE
         try:
             return subprocess.Popen(
-                ["git", *arguments], cwd=root, env=self._env, stdout=pipe, stderr=pipe
+                [*_GIT, *arguments], cwd=root, env=self._env, stdout=pipe, stderr=pipe
             )
         except FileNotFoundError as error:
             raise BrokerError("Git is not installed. Install it and try again.") from error

@@ -9,7 +9,7 @@ from broker.disk import DiskBudget
 from broker.logs import Capture
 from broker.protocol import Stop
 
-_LOOK_SECONDS = 0.01
+_FIRST_PAUSE, _USUAL_PAUSE, _LONGEST_PAUSE = 0.002, 0.02, 0.25
 
 
 class Supervisor:
@@ -55,14 +55,15 @@ class Supervisor:
         return exit_code, seconds
 
     def _keep_looking(self, look: Callable[[], Stop | None]) -> None:
-        pause = _LOOK_SECONDS
+        pause, began = _FIRST_PAUSE, time.monotonic()
         try:
             while not self._over.wait(pause):
                 spent = time.thread_time()
                 if reason := look():
                     self.stop(reason)
-                # Looking takes about 3% of a core at most, unless that would leave long gaps.
-                pause = min(max(_LOOK_SECONDS, 30 * (time.thread_time() - spent)), 0.25)
+                # Often at first, for brief programs; then at about 3% of a core at most.
+                floor = min(_FIRST_PAUSE + (time.monotonic() - began) / 100, _USUAL_PAUSE)
+                pause = min(max(floor, 30 * (time.thread_time() - spent)), _LONGEST_PAUSE)
         except Exception as error:  # A sandbox must not run on unwatched.
             if not self._over.is_set():
                 self._fault = error

@@ -11,6 +11,7 @@ from pathlib import Path
 from broker.errors import Refused
 
 MAX_DEPTH = 200
+MAX_PATH_BYTES = 2000
 
 
 class TooDeep(Exception):
@@ -22,7 +23,7 @@ def parts(path: str, what: str) -> list[str]:
     if path.startswith("/") or ".." in names or "\0" in path:
         raise Refused(f"The {what} {path!r} does not stay inside the workspace.")
     sizes = [len(name.encode(errors="replace")) for name in names]
-    if max(sizes, default=0) > 255 or sum(sizes) > 2000 or len(names) > MAX_DEPTH // 2:
+    if max(sizes, default=0) > 255 or sum(sizes) > MAX_PATH_BYTES or len(names) > MAX_DEPTH // 2:
         raise Refused(f"The {what} {path[:80]!r}... has too long a name.")
     return names
 

@@ -106,7 +106,7 @@ class BubblewrapBox:
 
     def limit_hit(self) -> Stop | None:
         if self._group:
-            return self._group.limit_hit()
+            return cgroups.limit_hit(self._group.folders)
         limits = self._launch.limits
         return self.processes.limit_hit(
             limits["processes"] + 1, limits["memory_mb"] * layout.MB, self._disk_device

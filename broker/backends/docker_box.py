@@ -1,6 +1,9 @@
 """One container."""
 
 import io
+import os
+import selectors
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -29,6 +32,8 @@ def engine_faults() -> Iterator[None]:
                 "The job asks for a GPU, and this Docker engine has none. Install the NVIDIA "
                 "Container Toolkit, or set resources.gpus to 0."
             ) from error
+        if "Minimum memory limit" in str(error.explanation):
+            raise Refused("Docker needs resources.memory_mb to be at least 6.") from error
         raise BrokerError(f"Docker failed: {error.explanation}") from error
     except (DockerException, OSError) as error:
         raise BrokerError(f"Docker failed: {error}") from error
@@ -45,6 +50,7 @@ class DockerBox:
         hosts: Path,
         beside_us: bool,
         limits_cpus: bool,
+        security: list[str],
     ) -> None:
         self.processes = Processes()
         self._api, self._beside_us = api, beside_us
@@ -60,7 +66,7 @@ class DockerBox:
             ipc_mode="private",
             read_only=True,
             cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+            security_opt=["no-new-privileges", *security],
             init=True,  # It reaps orphans, and spares the program the special rules of pid 1.
             mounts=[
                 types.Mount(mount.target, str(mount.source), "bind", read_only=not mount.writable)
@@ -88,6 +94,12 @@ class DockerBox:
                 host_config=host_config,
                 use_config_proxy=False,
             )["Id"]
+        # A brief program can end before its pid is known, so its group's usual names are tried.
+        usual = (f"docker/{self._id}", f"system.slice/docker-{self._id}.scope")
+        self._cgroups = [
+            {controller: cgroups.mount(controller) / name for controller in ("memory", "pids")}
+            for name in (usual if beside_us else ())
+        ]
 
     def start(self) -> None:
         with engine_faults():
@@ -97,7 +109,7 @@ class DockerBox:
             self._frames = io.BufferedReader(attached, 1 << 18)
             self._api.start(self._id)
             if self._beside_us:
-                self.processes.init = self._api.inspect_container(self._id)["State"]["Pid"]
+                self._follow(self._api.inspect_container(self._id)["State"]["Pid"])
 
     def wait(self, stdout: Capture, stderr: Capture) -> int:
         while len(header := self._frames.read(8)) == 8:
@@ -114,12 +126,8 @@ class DockerBox:
         return state["ExitCode"]
 
     def limit_hit(self) -> Stop | None:
-        # The group goes with the container, so it is looked for even before the start returns.
-        if self._beside_us and not self._hit:
-            for group in (f"docker/{self._id}", f"system.slice/docker-{self._id}.scope"):
-                hit = cgroups.limit_hit(
-                    cgroups.mount("memory") / group, cgroups.mount("pids") / group
-                )
+        for groups in self._cgroups:
+            if hit := cgroups.limit_hit(groups):
                 self._hit = self._hit or hit
         return self._hit
 
@@ -131,3 +139,19 @@ class DockerBox:
         self._open.close()
         with suppress(NotFound):
             self._api.remove_container(self._id, force=True)
+
+    def _follow(self, pid: int) -> None:
+        """Docker deletes the group just after the container ends: read it at that very moment."""
+
+        def look_at_the_end(ended: int) -> None:
+            with selectors.DefaultSelector() as selector:
+                selector.register(ended, selectors.EVENT_READ)
+                selector.select()
+            self.limit_hit()
+            os.close(ended)
+
+        with suppress(OSError):  # It has ended already.
+            groups = cgroups.of(pid)
+            if self._id in str(groups.get("pids")) and "memory" in groups:
+                self._cgroups, self.processes.init = [groups], pid
+                threading.Thread(target=look_at_the_end, args=[os.pidfd_open(pid)]).start()

@@ -12,8 +12,10 @@ from typing import Literal
 
 from docker import APIClient
 from docker.errors import DockerException, NotFound
+from docker.utils import version_lt
 
 from broker import cgroups, layout, machine
+from broker.backends import seccomp
 from broker.backends.base import ENFORCED_BY_THE_BROKER, Launch
 from broker.backends.docker_box import OWNER_LABEL, DockerBox, engine_faults
 from broker.blobs import chunks
@@ -47,12 +49,15 @@ class Engine:
         self.gpus = bool(hook or "nvidia" in info["Runtimes"])
         # An engine in a virtual machine, as on macOS, keeps its cgroups and processes from us.
         self._beside_us = cgroups.ROOT.exists() and info["Name"] == os.uname().nodename
+        # An older engine's own profile allows vsock, which the network namespace does not hold.
+        old = version_lt(self._api.api_version, "1.42")
+        self._security = [f"seccomp={seccomp.docker_profile()}"] if old else []
         self.enforced = ENFORCED_BY_THE_BROKER | {
             "network": "namespace with loopback only",
             "user": "not root, inside or on the host",
             "capabilities": "none",
             "privileges": "no_new_privs",
-            "seccomp": "the engine's profile",
+            "seccomp": "deny list" if old else "the engine's profile",
             "image": "read-only mount",
             "memory": "cgroup",
             "processes": "cgroup" if self._beside_us else "cgroup; a refused fork is not seen",
@@ -96,6 +101,7 @@ class Engine:
             hosts=self._hosts,
             beside_us=self._beside_us,
             limits_cpus=self._info["CpuCfsQuota"],
+            security=self._security,
         )
 
     def reap(self) -> None:

@@ -1,10 +1,7 @@
-"""The system calls that a bubblewrap sandbox may not make. No experiment needs them."""
+"""The system calls that a sandbox may not make. No experiment needs them."""
 
-import errno
-import os
-import socket
+import json
 import tempfile
-from contextlib import suppress
 
 from broker.errors import NoSandbox
 
@@ -18,6 +15,36 @@ _FORBIDDEN = """
 # Libraries fall back to older calls when these are absent. A filter cannot read clone3's flags.
 _ABSENT = "clone3 io_uring_setup io_uring_enter io_uring_register"
 _CLONE_NEWUSER = 0x10000000
+_AF_NETLINK = 16
+_UNKNOWN_CALL = -1  # An older libseccomp does not know every name.
+# Linux's numbers, whatever system the broker itself runs on.
+_EPERM, _ENOSYS, _EAFNOSUPPORT = 1, 38, 97
+
+# The calls, the error they get, and the test on their first argument, if any.
+_RULES: list[tuple[list[str], int, tuple[str, int, int] | None]] = [
+    (_FORBIDDEN.split(), _EPERM, None),
+    (_ABSENT.split(), _ENOSYS, None),
+    (["clone"], _EPERM, ("MASKED_EQ", _CLONE_NEWUSER, _CLONE_NEWUSER)),
+    # Families past netlink are exotic, and vsock among them ignores the network namespace.
+    (["socket"], _EAFNOSUPPORT, ("GT", _AF_NETLINK, 0)),
+]
+
+
+def docker_profile() -> str:
+    rules = [
+        {
+            "names": names,
+            "action": "SCMP_ACT_ERRNO",
+            "errnoRet": code,
+            "args": [
+                {"index": 0, "op": f"SCMP_CMP_{test[0]}", "value": test[1], "valueTwo": test[2]}
+            ]
+            if test
+            else [],
+        }
+        for names, code, test in _RULES
+    ]
+    return json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": rules})
 
 
 def program() -> bytes:
@@ -27,16 +54,11 @@ def program() -> bytes:
         raise NoSandbox("bubblewrap needs libseccomp: install libseccomp2.") from error
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
-    for names, code in ((_FORBIDDEN, errno.EPERM), (_ABSENT, errno.ENOSYS)):
-        for name in names.split():
-            with suppress(OSError, ValueError):  # An older libseccomp does not know them all.
-                rules.add_rule(seccomp.ERRNO(code), name)
-    flags = 1 if os.uname().machine.startswith("s390") else 0
-    new_user = seccomp.Arg(flags, seccomp.MASKED_EQ, _CLONE_NEWUSER, _CLONE_NEWUSER)
-    rules.add_rule(seccomp.ERRNO(errno.EPERM), "clone", new_user)
-    # Families past netlink are exotic, and vsock among them ignores the network namespace.
-    exotic = seccomp.Arg(0, seccomp.GT, socket.AF_NETLINK)
-    rules.add_rule(seccomp.ERRNO(errno.EAFNOSUPPORT), "socket", exotic)
+    for names, code, test in _RULES:
+        tests = [seccomp.Arg(0, getattr(seccomp, test[0]), *test[1:])] if test else []
+        for name in names:
+            if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != _UNKNOWN_CALL:
+                rules.add_rule(seccomp.ERRNO(code), name, *tests)
     with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)

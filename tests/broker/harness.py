@@ -16,6 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import docker
 import psutil
 
 import broker
@@ -77,7 +78,7 @@ class Sandbox:
             for path in (self.home, *self.home.rglob("*")):
                 os.chown(path, ORDINARY_UID, ORDINARY_UID)
         self.image, files = base_image()
-        self.blobs, self.asked = dict(files), []
+        self.blobs, self.asked, self._derived = dict(files), [], []
         self.client = self.another_client()
 
     def another_client(self, backend=None):
@@ -86,6 +87,10 @@ class Sandbox:
     def destroy(self):
         self.client.stop()
         shutil.rmtree(self.home)
+        with docker.APIClient() as engine:
+            for name in self._derived:
+                for image in engine.images(f"research-forge-sandbox:{name}-{self.uid}-*"):
+                    engine.remove_image(next(tag for tag in image["RepoTags"] if name in tag))
 
     def put(self, content):
         sha256 = hashlib.sha256(content).hexdigest()
@@ -170,7 +175,8 @@ class Sandbox:
         below = config["rootfs"]["diff_ids"] if on_base else []
         config["rootfs"]["diff_ids"] = below + [f"sha256:{self.put(tar)}" for tar in layers]
         config["config"] |= settings
-        return f"sha256:{self.put(json.dumps(config).encode())}"
+        self._derived.append(self.put(json.dumps(config).encode()))
+        return f"sha256:{self._derived[-1]}"
 
     def daemon(self):
         for process in psutil.process_iter(["cmdline", "name"]):

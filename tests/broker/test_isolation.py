@@ -47,9 +47,13 @@ def test_no_capabilities_no_new_privileges_and_a_seccomp_filter(sandbox):
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
 
 
-def test_the_filter_refuses_a_new_user_namespace(sandbox):
-    code = "import ctypes; c = ctypes.CDLL(None, use_errno=True); print(c.unshare(1 << 28))"
-    assert sandbox.output_of(python(code)) == "-1\n"
+def test_the_filter_refuses_a_new_user_namespace_and_vsock(sandbox):
+    code = """
+import ctypes, socket
+libc = ctypes.CDLL(None)
+print(libc.unshare(1 << 28), libc.socket(socket.AF_VSOCK, socket.SOCK_STREAM, 0))
+"""
+    assert sandbox.output_of(python(code)) == "-1 -1\n"
 
 
 def test_only_the_workspace_home_tmp_and_shm_are_writable(sandbox):

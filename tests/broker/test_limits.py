@@ -1,7 +1,10 @@
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from broker.processes import Processes
 from tests.broker.harness import eventually, marker, python, sleepers
 
 
@@ -88,6 +91,26 @@ except OSError:
 def test_exactly_as_many_processes_as_allowed_may_run(sandbox):
     script = "for n in {1..15}; do sleep 0.3 & done; wait"
     assert stop_of(sandbox.run(script, processes=16)) == (None, 0)
+
+
+def test_the_watchdog_never_counts_the_hosts_processes_while_a_sandbox_is_built():
+    command = [
+        "bwrap",
+        "--unshare-all",
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "--json-status-fd",
+        "1",
+    ]
+    for _ in range(100):
+        with subprocess.Popen([*command, "true"], stdout=subprocess.PIPE) as bwrap:
+            processes = Processes()
+            processes.init = json.loads(bwrap.stdout.readline())["child-pid"]
+            while bwrap.poll() is None:
+                assert len(processes._folders()) <= 2
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def test_exactly_the_commit_runs(sandbox, tmp_path):
     result = sandbox.run(["tools/run"], source=source)
     assert (result.stdout, result.commit_sha) == (expected, source["commit_sha"])
     assert result.changed_files == []
+
+
+def test_a_large_file_is_checked_out_whole(fresh, tmp_path):
+    text = "$Id$\r\n" * 3_000_000
+    source = fresh.source(repository(tmp_path, {"large": text, ".gitattributes": "* text ident"}))
+    printed = fresh.output_of(["sha256sum", "large"], source=source)
+    assert printed.startswith(hashlib.sha256(text.encode()).hexdigest())
 
 
 def test_git_works_inside_with_submodules(sandbox, tmp_path):
