@@ -100,7 +100,7 @@ class BibTeX(APIView):
 
 def _answered(run_id: UUID) -> Report:
     report = Report(get_object_or_404(Run, pk=run_id).id)
-    if not (report.state.finished and report.draft):
+    if not report.draft:
         raise Conflict(f"There is no answer to export: the run is {report.state.status}.")
     return report
 

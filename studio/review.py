@@ -3,12 +3,13 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from typing import Annotated
 
 from django.conf import settings
 
 from studio.llm.caller import Call, Caller, CallFailed
 from studio.llm.routes import routes_for
-from studio.llm.shapes import Shape
+from studio.llm.shapes import Line, Shape, at_most
 from studio.log.entries import Judgement
 from studio.log.journal import Journal
 from studio.log.state import RunState
@@ -29,12 +30,12 @@ words, in the claim's language", "supported": true}]}"""
 
 class Verdict(Shape):
     claim: int
-    reason: str = ""
+    reason: Line = ""
     supported: bool
 
 
 class Review(Shape):
-    verdicts: list[Verdict]
+    verdicts: Annotated[list[Verdict], at_most(CLAIMS_A_CALL)]
 
 
 def judge(items: Sequence[Item]) -> list[Judgement]:

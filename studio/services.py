@@ -24,6 +24,10 @@ class Service:
     named: bool  # its address comes from the settings
 
     @property
+    def own_server(self) -> bool:
+        return self.named and self.name != "openrouter"
+
+    @property
     def reachable(self) -> bool:
         return self.named or not settings.FORGE_OFFLINE
 

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
 from itertools import chain, zip_longest
 from os import strerror
 from typing import Any
@@ -19,7 +18,7 @@ import httpx2
 HEAD_START_SECONDS = 0.1
 Resolver = Callable[[str, int], list[str]]
 
-_tls = cache(httpx2.create_ssl_context)
+_TLS = httpx2.create_ssl_context()
 
 
 def _left(deadline: float) -> float:
@@ -31,7 +30,7 @@ def _left(deadline: float) -> float:
 class GuardedTransport(httpx2.HTTPTransport):
     def __init__(self, resolve: Resolver, deadline: float) -> None:
         # The base class cannot be given a network back end, and the pool is all that it holds.
-        self._pool = httpcore2.ConnectionPool(_tls(), network_backend=_Backend(resolve, deadline))
+        self._pool = httpcore2.ConnectionPool(_TLS, network_backend=_Backend(resolve, deadline))
 
 
 class _Backend(httpcore2.NetworkBackend):

@@ -1,12 +1,13 @@
 """Holds each sentence of a draft against the sources of the quotes that it cites."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from studio.answers.drafts import MARKER
 from studio.citations.check import Source, check_claim
-from studio.citations.figures import find_figures
+from studio.citations.figures import Figure, find_figures
 from studio.citations.sentences import split_sentences
 from studio.citations.spans import Span
 from studio.citations.values import borne_out
@@ -14,6 +15,7 @@ from studio.log.entries import Sentence
 from studio.log.state import RunState
 
 Verdict = Literal["supported", "unsupported", "unchecked"]
+_ENUMERATOR = re.compile(r"\A[*_(（]*\d{1,2}[.)）、](?!\d)")
 
 
 def claim_of(sentence: str) -> str:
@@ -47,12 +49,7 @@ def checked_sentences(draft: str, state: RunState, texts: Mapping[str, str]) -> 
         quotes = [name for name in named if name in state.quotes and any(map(str.isalnum, claim))]
         objections = ["It cites something that is not a noted quote."] if quotes != named else []
         if not named:
-            objections = [
-                f"“{written}” has no citation, and is in no quote."
-                for figure in find_figures(claim)
-                if any(map(str.isdigit, written := claim[figure.span.start : figure.span.end]))
-                and not (figure.incidental or borne_out(figure, known_figures))
-            ]
+            objections = _stray_figures(_ENUMERATOR.sub("", claim), known_figures)
         firm = bool(objections)
         if cited := sources(quotes):
             others = [source for name, source in quoted.items() if name not in cited]
@@ -65,6 +62,20 @@ def checked_sentences(draft: str, state: RunState, texts: Mapping[str, str]) -> 
                 )
             )
     return sentences
+
+
+def _stray_figures(uncited: str, known: list[Figure]) -> list[str]:
+    return [
+        f"“{written}” has no citation, and is in no quote."
+        for figure in find_figures(uncited)
+        if any(map(str.isdigit, written := uncited[figure.span.start : figure.span.end]))
+        and not (figure.incidental or borne_out(figure, known))
+    ]
+
+
+def study(quote: str, text: str) -> None:
+    """The first check against a page is the slow one, so it is made before there is a draft."""
+    check_claim(quote, [Source("", text)])
 
 
 def objections_to(sentence: Sentence, state: RunState) -> list[str]:

@@ -10,7 +10,7 @@ from studio.answers.checking import claim_of, objections_to, spans_by_source, ve
 from studio.answers.drafts import MARKER
 from studio.answers.languages import in_wrong_language, words_for
 from studio.log import entries as log
-from studio.log.state import RunState, state_of
+from studio.log.state import state_of
 from studio.prompts import joined
 
 _MARKERS = re.compile(rf"(?:{MARKER.pattern})+")
@@ -24,10 +24,10 @@ class Reference:
 
 
 class Report:
-    def __init__(self, run_id: UUID, state: RunState | None = None) -> None:
-        self.run_id, self.state = run_id, state or state_of(run_id)
-        drafts = self.state.drafts
-        self.draft = drafts[-1] if drafts else None
+    def __init__(self, run_id: UUID) -> None:
+        self.run_id, self.state = run_id, state_of(run_id)
+        # Until the run has ended, its draft may still be under review and is no answer.
+        self.draft = self.state.drafts[-1] if self.state.drafts and self.state.finished else None
         self.sentences = self.draft.sentences if self.draft else []
         self.unsupported = [each for each in self.sentences if objections_to(each, self.state)]
         self.words = words_for(self.draft.text if self.draft else self.state.created.question)

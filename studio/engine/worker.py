@@ -23,7 +23,6 @@ from studio.models import Status
 from studio.threads import in_thread
 
 MAX_RESUMPTIONS = 5
-REQUEST_LEAVES_SECONDS = 0.1
 logger = logging.getLogger(__name__)
 
 
@@ -88,7 +87,6 @@ async def _walk(journal: RunJournal) -> str:
 
 async def _warm_up(caller: Caller) -> None:
     """Load the readers while the first model call is out, and not in its way."""
-    await caller.waiting.wait()
-    await asyncio.sleep(REQUEST_LEAVES_SECONDS)
+    await caller.under_way()
     for name in ("missions.downloads.transport", "trafilatura", "bm25s"):
         await in_thread(import_module, name)

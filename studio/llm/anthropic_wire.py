@@ -4,6 +4,7 @@ import anthropic
 import httpx2
 from anthropic.types import OutputConfigParam
 
+from studio.llm.shapes import unbounded
 from studio.llm.wire import Reply, Request, broken, refusal
 from studio.services import Service
 
@@ -21,7 +22,7 @@ class AnthropicWire:
         if "effort" not in request.without:
             config["effort"] = request.effort
         if request.schema and "schema" not in request.without:
-            config["format"] = {"type": "json_schema", "schema": request.schema}
+            config["format"] = {"type": "json_schema", "schema": unbounded(request.schema)}
         try:
             async with await self._messages.create(
                 model=request.model,

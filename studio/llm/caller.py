@@ -28,6 +28,7 @@ RETRIES = {Kind.PASSING: 2, Kind.GARBLED: 2, Kind.SLOW: 1, Kind.NO_ROOM: 1}
 BACK_OFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 30
 CALLS_AT_ONCE = 8
+REQUEST_LEAVES_SECONDS = 0.1
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _ADVICE = {
     Kind.BILLING: "Add credit, or set a key for another provider.",
@@ -66,7 +67,6 @@ class Caller:
         self._refused_options: dict[Route, frozenset[str]] = defaultdict(frozenset)
         self._slots = asyncio.Semaphore(CALLS_AT_ONCE)
         self._settled = asyncio.Event()
-        self.waiting = asyncio.Event()  # set once a request is about to leave
 
     async def text(self, call: Call) -> log.ModelFinished:
         return await self._reply(call, None, str)
@@ -75,6 +75,13 @@ class Caller:
         """`check` raises ValueError for a reply that fits the shape but is of no use."""
         reply = await self._reply(call, shape, lambda text: check(shape.parse(text)))
         return shape.parse(reply.text)
+
+    async def under_way(self) -> None:
+        """Let a call that has just been made get out, before other work competes for Python."""
+        await asyncio.sleep(REQUEST_LEAVES_SECONDS)
+        if loading := [wire for wire in self._wires.values() if not wire.done()]:
+            await asyncio.wait(loading)
+            await asyncio.sleep(REQUEST_LEAVES_SECONDS)
 
     async def close(self) -> None:
         for wire in self._wires.values():
@@ -179,7 +186,6 @@ class Caller:
         )
         # Nothing is paid for until all earlier work is safe, and the run is known to be still ours.
         await self._journal.stored()
-        self.waiting.set()
 
     @staticmethod
     async def _stream(wire: Wire, request: Request, reply: Reply) -> None:

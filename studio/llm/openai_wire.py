@@ -6,6 +6,7 @@ from typing import Any
 import httpx2
 import openai
 
+from studio.llm.shapes import unbounded
 from studio.llm.wire import Reply, Request, broken, refusal
 from studio.services import Service
 
@@ -62,7 +63,8 @@ class OpenAIWire:
         elif "effort" not in request.without:
             options["reasoning_effort"] = request.effort
         if request.schema and "schema" not in request.without:
-            shape = {"name": request.schema["title"], "strict": True, "schema": request.schema}
+            schema = request.schema if self._provider.own_server else unbounded(request.schema)
+            shape = {"name": schema["title"], "strict": True, "schema": schema}
             options["response_format"] = {"type": "json_schema", "json_schema": shape}
         return options
 

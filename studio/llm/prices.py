@@ -33,8 +33,7 @@ class Prices:
         return self._table.get(_plain(route.model))
 
     def for_the_cap(self, route: Route) -> Price:
-        own_server = route.provider.named and route.provider.name != "openrouter"
-        return self.known(route) or (Price(0, 0) if own_server else STAND_IN)
+        return self.known(route) or (Price(0, 0) if route.provider.own_server else STAND_IN)
 
 
 def _plain(model: str) -> str:

@@ -1,8 +1,23 @@
 """Replies in JSON. Tools are called this way too, so any model that can write JSON has them."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+
+def at_most(items: int | None = None, characters: int | None = None) -> Any:
+    """Bounds for the schema alone: without them, a small model may repeat itself to its limit."""
+    bounds: dict[str, Any] = {"maxItems": items} if items else {"maxLength": characters}
+    return Field(json_schema_extra=bounds)
+
+
+def unbounded(schema: Any) -> Any:
+    """For hosted providers, some of which refuse a schema with bounds."""
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        k: unbounded(inner) for k, inner in schema.items() if k not in ("maxItems", "maxLength")
+    }
 
 
 def _strict(schema: dict[str, Any]) -> None:
@@ -11,6 +26,9 @@ def _strict(schema: dict[str, Any]) -> None:
     for field in schema["properties"].values():
         field.pop("default", None)
         field.pop("title", None)
+
+
+Line = Annotated[str, at_most(characters=300)]
 
 
 class Shape(BaseModel):

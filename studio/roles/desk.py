@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from math import ceil
 
 from studio.engine.step import Step
-from studio.llm.shapes import Shape
+from studio.llm.shapes import Line, Shape
 from studio.log import entries as log
 from studio.prompts import joined, section
 from studio.services import service
@@ -28,8 +28,8 @@ UNREAD_LISTED = 4
 
 
 class ToolCall(Shape):
-    tool: str
-    input: str
+    tool: Line
+    input: Line
 
 
 class Desk:

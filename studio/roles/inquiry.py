@@ -1,8 +1,10 @@
 """Rounds of reading, quoting and calling tools: a researcher's work, or an asked teammate's."""
 
+from typing import Annotated
+
 from studio.engine.step import Step
 from studio.llm.caller import CallFailed
-from studio.llm.shapes import Shape
+from studio.llm.shapes import Line, Shape, at_most
 from studio.log import entries as log
 from studio.prompts import fenced, joined, section
 from studio.roles import notes
@@ -22,17 +24,17 @@ _ASKED = "A teammate has a question for you. Put your answer in the summary, wit
 
 
 class Quote(Shape):
-    source: str
-    text: str
+    source: Annotated[str, at_most(characters=5)]
+    text: Annotated[str, at_most(characters=notes.MAX_QUOTE_CHARACTERS)]
 
 
 class WriteUp(Shape):
-    quotes: list[Quote]
-    summary: str = ""
+    quotes: Annotated[list[Quote], at_most(QUOTES_A_ROUND)]
+    summary: Line = ""
 
 
 class Turn(WriteUp):
-    calls: list[ToolCall] = []
+    calls: Annotated[list[ToolCall], at_most(CALLS_A_ROUND)] = []
 
 
 class Inquiry:

@@ -1,15 +1,17 @@
 """Turns the question into parts, each with its queries. A lead makes one part a researcher."""
 
 from datetime import UTC, datetime
+from typing import Annotated
 
 from studio.engine.step import Result, Step
 from studio.llm.caller import CallFailed
-from studio.llm.shapes import Shape
+from studio.llm.shapes import Line, Shape, at_most
 from studio.log import entries as log
 from studio.prompts import joined, section
 from studio.tools.reader import one_line
 
 MAX_PARTS = 3
+MAX_PARTS_OF_A_LEAD = 6
 QUERIES_A_PART = 2
 _FORM = """Reply in JSON: {"parts": [{"question": "a sub-question", "queries": ["one or two web \
 searches"], "paper_query": "two to five English keywords if research papers would help, else \
@@ -18,13 +20,13 @@ Search in English as well when the best sources are likely to be in English."""
 
 
 class PlannedPart(Shape):
-    question: str
-    queries: list[str]
-    paper_query: str = ""
+    question: Line
+    queries: Annotated[list[Line], at_most(QUERIES_A_PART)]
+    paper_query: Line = ""
 
 
 class Plan(Shape):
-    parts: list[PlannedPart]
+    parts: Annotated[list[PlannedPart], at_most(MAX_PARTS_OF_A_LEAD)]
 
 
 def whole(question: str) -> log.Part:
@@ -32,7 +34,8 @@ def whole(question: str) -> log.Part:
 
 
 async def plan(step: Step) -> Result:
-    wanted = len(researchers_after(step, step.agent.name)) if step.agent.role == "lead" else 0
+    led = researchers_after(step, step.agent.name) if step.agent.role == "lead" else []
+    wanted = min(len(led), MAX_PARTS_OF_A_LEAD)
     files = [source.title[:80] for source in step.state.sources.values() if source.form == "file"]
     prompt = joined(
         f"Question: {step.question}",

@@ -1,8 +1,9 @@
+import asyncio
 import re
 from collections import defaultdict
 from contextlib import suppress
 
-from studio.answers.checking import checked_sentences, objections_to
+from studio.answers.checking import checked_sentences, objections_to, study
 from studio.answers.drafts import tidied
 from studio.answers.languages import in_wrong_language
 from studio.engine.step import Result, Step
@@ -28,10 +29,13 @@ _OTHER_LANGUAGE = "Your last draft was in another language than the question. Us
 async def write(step: Step) -> Result:
     # A resumed step must not take its own draft for the one that was sent back.
     earlier = [draft for draft in step.state.drafts if draft.step != step.id]
+    studying = asyncio.create_task(_study_sources(step))
     try:
         reply = await _draft(step, _revision(step, earlier[-1]) if earlier else "")
     except CallFailed as failure:
         return Result(f"The {'revision' if earlier else 'answer'} was not written. {failure}")
+    finally:
+        studying.cancel()
     state = step.state
     if not (text := tidied(reply.text, state)):
         return Result("The writer's reply held no answer.")
@@ -40,6 +44,12 @@ async def write(step: Step) -> Result:
     sentences = await in_thread(checked_sentences, text, state, texts)
     step.journal.write(log.Drafted(**step.where, text=text, sentences=sentences))
     return Result("The answer ran out of room, and is cut short." if reply.cut_short else "")
+
+
+async def _study_sources(step: Step) -> None:
+    await step.caller.under_way()
+    for source, quote in {quote.source: quote for quote in step.state.quotes.values()}.items():
+        await in_thread(study, quote.text, (await step.library.page(source)).text)
 
 
 async def _draft(step: Step, extra: str) -> log.ModelFinished:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from evidence import store
 from missions.downloads import DownloadError, TimedOut
+from studio.citations.check import Source
 from studio.citations.passages import Page
 from studio.llm.caller import Where
 from studio.log import entries as log
@@ -41,7 +42,7 @@ class Library:
     async def page(self, source: str) -> Page:
         if source not in self._pages:
             data = await in_thread(store.read_bytes, self._state.sources[source].sha256)
-            self._pages.setdefault(source, Page(data.decode()))
+            self._pages.setdefault(source, _page(data.decode()))
         return self._pages[source]
 
     async def _once(
@@ -144,9 +145,14 @@ def _fetched(url: str) -> tuple[Snapshot, str, Page]:
 
 
 def _stored(text: str) -> tuple[str, Page]:
-    page = Page(text)
+    page = _page(text)
     page.best("index", 1)  # builds the index now, while other pages are still on their way
     return store.put_bytes(text.encode()).sha256, page
+
+
+def _page(text: str) -> Page:
+    """The citation checker's own, so that a text is indexed once."""
+    return Source("", text).page
 
 
 def _host(url: str) -> str:

@@ -45,9 +45,9 @@ def one_line(text: str, limit: int = 300) -> str:
     return " ".join(printable(text).split())[:limit]
 
 
-def read_page(url: str, *, trusted: bool = False) -> Snapshot:
+def read_page(url: str) -> Snapshot:
     deadline = time.monotonic() + READ_SECONDS
-    with download(url, max_bytes=MAX_PAGE_BYTES, seconds=READ_SECONDS, trusted=trusted) as found:
+    with download(url, max_bytes=MAX_PAGE_BYTES, seconds=READ_SECONDS) as found:
         kind = found.content_type
         if kind.startswith(("image/", "audio/", "video/")):
             raise Unreadable(f"{url} is {kind}, not text.")

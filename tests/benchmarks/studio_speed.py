@@ -27,8 +27,8 @@ FORGE = Path(executable).with_name("forge")
 QUESTION = "How fast does giant kelp grow, and what limits its growth?"
 SEARCH_SECONDS, PAGE_SECONDS = 1.0, 0.5
 MODEL_CALLS_IN_A_ROW = {"quick": 3, "verified": 4, "deep": 4}
-WORDS = """kelp forest ocean current nitrate light depth urchin otter canopy frond spore winter storm
-    coast survey diver sample reef carbon harvest farm water growth season bay island model"""
+WORDS = """kelp forest ocean current nitrate light depth urchin otter canopy frond spore winter
+    storm coast survey diver sample reef carbon harvest farm water growth season bay island"""
 
 
 def page(number):

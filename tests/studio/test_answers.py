@@ -87,6 +87,11 @@ def test_code_objects_to_wording_and_only_a_reviewer_can_overrule_that(says):
     assert verdicts(says(sentence, level="verified")) == ["supported"]
 
 
+def test_headings_and_a_summary_of_quoted_figures_need_no_citation(says):
+    run = says(f"In short: 60 centimetres.\n\n## 7. Growth\n\n**8) Detail**\n\n{GROWTH} [Q1].")
+    assert verdicts(run) == ["unchecked"]
+
+
 def test_a_mark_in_a_table_stays_inside_the_row(says):
     run = says("| Plant | Growth |\n|---|---|\n| Giant kelp | 90 centimetres [Q1] |")
     assert "| Giant kelp | 90 centimetres [1] **[unsupported]** |" in run["answer"]

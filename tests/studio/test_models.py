@@ -59,6 +59,15 @@ def test_one_key_is_enough_and_every_call_sets_effort_and_a_limit(world, provide
     assert all(limit(call) >= 2048 for call in calls)
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openrouter", "openai"])
+def test_only_a_server_of_ones_own_gets_a_schema_with_bounds(world, provider):
+    world.use(provider)
+    world.ask("verified")
+    bodies = [json.dumps(call.body) for call in world.model.calls if call.role != "writer"]
+    assert all('"additionalProperties": false' in body for body in bodies)
+    assert {"maxItems" in body for body in bodies} == {provider == "openai"}
+
+
 def test_with_no_key_the_user_is_told_how_to_set_one_and_nothing_runs(world):
     world.use()
     with pytest.raises(Unavailable, match=r"ANTHROPIC_API_KEY.*\.env"):

@@ -146,6 +146,18 @@ def test_the_deadline_ends_a_run(world, settings):
     assert "deadline of 0.5 s" in run["warnings"][0]
 
 
+def test_a_draft_under_review_is_no_answer_until_the_run_ends(world, api):
+    world.model.script["reviewer"] = [stall := Stall()]
+    run = runs.create(QUESTION, team_for("verified"))
+    task = in_background(run.id)
+    assert stall.reached.wait(60)
+    assert api.get(f"/api/research/{run.id}").json()["answer"] is None
+    runs.cancel(run.id)
+    task.result(30)
+    answer = api.get(f"/api/research/{run.id}").json()["answer"]
+    assert all(words in answer for words in (GROWTH, "cancelled", "not fact-checked"))
+
+
 def test_a_run_that_is_stopped_after_its_draft_is_degraded_and_keeps_it(world):
     world.model.always["reviewer"] = lambda call: call.refuse(404, "No such model")
     run = world.ask("verified")

@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -39,8 +38,6 @@ class Command(ForgeCommand):
         option("--resume", type=UUID, metavar="RUN_ID", help="finish a run, or show it again")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        # Loading an SDK makes a great many objects and no garbage.
-        gc.set_threshold(200_000)
         for path in filter(None, [options["markdown"], options["bibtex"]]):
             if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
                 raise BadInput(f"{path} cannot be written.")
@@ -96,6 +93,5 @@ class Command(ForgeCommand):
             references.write_text(bibtex(report), encoding="utf-8")
         cost = "cost unknown" if run["cost_usd"] is None else f"${run['cost_usd']:.4f}"
         self.progress(f"{run['status']} in {run['seconds']:.1f} s, {cost}")
-        gc.freeze()  # spares the exit a last sweep of them
         if run["status"] not in (Status.SUCCEEDED, Status.DEGRADED):
             sys.exit(3)
