@@ -1,0 +1,80 @@
+"""The words around a number: what they say it is, and whether it can be a result at all."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+_MARKUP = re.compile(r"<su[pb]>.{0,20}?</su[pb]>|</?[a-z]+>|np\.float\d+|tensor\(|array\(")
+_WORD = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|[^\W\d_a-zA-Z]+")
+_FILLER = """
+    a an and are as at be by for from has have in is it its of on or our that the this to was we
+    were will with would your py python
+"""
+_FILLERS = set(_FILLER.split())
+_SHORT_FORMS = {
+    "acc": "accuracy",
+    "avg": "mean",
+    "average": "mean",
+    "coef": "coefficient",
+    "err": "error",
+    "val": "validation",
+    "dev": "validation",
+    "std": "standard",
+    "α": "alpha",
+    "β": "beta",
+}
+
+_UNITS = r"[mµun]?s|secs?|seconds?|mins?|minutes?|h|hrs?|it/s|s/it|[kmg]i?b"
+_TIME = r"time|elapsed|took|duration|runtime|seconds|secs?|ms|eta|timestamp|speed|throughput"
+_SETTING = r"lr|learning.rate|seed|dropout|weight.decay|batch.size|tolerance|version"
+_REFERENCE = (
+    r"tables?|tab|figures?|figs?|sections?|sec|eqs?|equations?|appendix|chapter|theorem|lemma"
+    r"|pp|pages?|vol|arxiv|doi|python|cuda|ubuntu|epoch|line"
+)
+_NOT_A_RESULT_AFTER = re.compile(
+    rf"(?:(?<![a-z])(?:{_TIME}|{_SETTING})(?:[ _]\(?(?:{_UNITS})\)?)?[\s:='\"]*"
+    rf"|\b(?:{_REFERENCE})\.?[ :~]?\(?|§ ?|(?:://|www\.|==|>=)\S*|\d:)\Z",
+    re.IGNORECASE,
+)
+_NOT_A_RESULT_BEFORE = re.compile(rf" ?(?:{_UNITS})(?![\w.]\w|\w)|:\d|%\||px", re.IGNORECASE)
+_NOT_A_RESULT_NAME = re.compile(rf"(?<![a-z])(?:{_TIME}|{_SETTING})(?![a-z])", re.IGNORECASE)
+# Significance levels and their like, which nearly every paper and program prints.
+_CUSTOMARY = set(map(Decimal, ["0.001", "0.01", "0.025", "0.05", "0.1", "0.95", "0.975"]))
+_CUSTOMARY_PERCENT = set(map(Decimal, ["1", "2.5", "5", "10", "90", "95", "97.5", "99"]))
+COUNTER = re.compile(r"(?<![a-z])(?:epochs?|iter(?:ation)?s?|steps?|batch)(?![a-z])", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def words(text: str) -> tuple[str, ...]:
+    found = (word.lower() for word in _WORD.findall(_MARKUP.sub(" ", text)))
+    return tuple(word for word in found if word not in _FILLERS)
+
+
+@lru_cache(maxsize=4096)
+def stems(text: str) -> tuple[str, ...]:
+    """Cut short, so that `Acc`, `accuracy` and `accuracies` meet."""
+    return tuple(_SHORT_FORMS.get(word, word)[:5] for word in words(text))
+
+
+def is_whole(value: Decimal) -> bool:
+    return value.as_tuple().exponent == 0
+
+
+def is_small_count_or_year(value: Decimal) -> bool:
+    return is_whole(value) and (abs(value) < 100 or 1800 <= value <= 2100)
+
+
+def is_customary(value: Decimal, percent: bool) -> bool:
+    return value in (_CUSTOMARY_PERCENT if percent else _CUSTOMARY)
+
+
+def is_incidental(before: str, after: str) -> bool:
+    """A timing, a setting, a version, or the number of a table."""
+    return bool(
+        _NOT_A_RESULT_BEFORE.match(after) or (before.strip() and _NOT_A_RESULT_AFTER.search(before))
+    )
+
+
+def names_no_result(key: str) -> bool:
+    """The same for a JSON key or a column's header."""
+    return bool(_NOT_A_RESULT_NAME.search(key))
