@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -128,12 +128,12 @@ def verify(file: IO[bytes], trusted_keys: set[str]) -> Verification:
         Check(name=f"bundle:{name}", passed=True, detail=text) for name, text in passed.items()
     ]
     trusted = container.manifest.public_key in trusted_keys
-    return Verification(container, contents, trusted, checks, left_out)
+    return Verification(container, replace(contents, result=again), trusted, checks, left_out)
 
 
 def _essence(result: gate.Judgement) -> object:
     """Wording may change between releases; these may not."""
-    claims = [(c.name, c.expected_value, c.value, c.values, c.passed) for c in result.claims]
+    claims = [claim.model_dump(exclude={"condition", "problem"}) for claim in result.claims]
     return result.verdict, result.failure_code, claims, all(c.passed for c in result.checks)
 
 

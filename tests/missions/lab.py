@@ -74,7 +74,9 @@ class Lab:
                 "run_argv": ["python", "main.py"],
                 **(execution or {}),
             },
-            "claims": [{"name": "accuracy", "read": read, "expected_value": "0.8", **(claim or {})}],
+            "claims": [
+                {"name": "accuracy", "read": read, "expected_value": "0.8", **(claim or {})}
+            ],
             **rest,
         }
 

@@ -1,0 +1,309 @@
+import csv
+import io
+import json
+from contextlib import suppress
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+
+from evidence import numbers
+from evidence.claims import Read
+from evidence.numbers import Unreadable
+from evidence.readers import Output, patterns
+from evidence.record import Cut
+
+decimals = st.decimals(
+    allow_nan=False, allow_infinity=False, min_value=-(10**9), max_value=10**9, places=4
+)
+
+
+def printed(text, pattern=r"x[:=\s]+(\S+)", **options):
+    return Output("stdout", text.encode()).number(Read(stream="stdout", pattern=pattern, **options))
+
+
+def in_file(name, content, **options):
+    data = content if isinstance(content, bytes) else content.encode()
+    return Output(name, data).number(Read(file=name, **options))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("x: 2.3894213e+02", "238.94213"),
+        ("x: 1.5D-03", "0.0015"),
+        ("x: 1.e-05", "0.00001"),
+        ("x: 3×10⁻³", "0.003"),
+        ("x: 81.0%", "81.0"),
+        ("x: −2.0056", "-2.0056"),
+        ("x: +.5", "0.5"),
+        ("x: 1,234.5", "1234.5"),
+        ("x: 1,234,567", "1234567"),
+        ("x: 1.234,5", "1234.5"),
+        ("x: 1.234", "1.234"),
+        ("x: np.float64(-0.81)", "-0.81"),
+        ("x: tensor(0.8100, grad_fn=<Mean>)", "0.81"),
+        ("x: array([0.81])", "0.81"),
+        ("x: 15.65***", "15.65"),
+        ("x: 648.24.", "648.24"),
+        ("{x: 0.8316}", "0.8316"),
+        ("x: \x1b[1;32m0.8\x1b[0m", "0.8"),
+        ("x: 0.1 |#  |\rx: 0.5 |## |\rx: 0.8 |###|\r\ndone", "0.8"),
+        ("x: 0.1\b\b\b0.8\n", "0.8"),
+        ("\ufeffx: 0.8\r\nx: 0.80\r\n", "0.8"),
+    ],
+)
+def test_numbers_are_read_as_programs_print_them(text, value):
+    assert printed(text) == Decimal(value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x: 1,234", "ambiguous"),
+        ("x: 0,8", "ambiguous"),
+        ("x: nan", "NaN"),
+        ("x: log(0.8)", "not a number"),
+        ("x: <0.001", "not a number"),
+        ("x: 1.2.3", "not a number"),
+        ("x: 12ms", "not a number"),
+        ("x: 1e999", "exponent"),
+        ("x: 1\nx: 2", r"disagree \(1, 2\)"),
+        ("y: 1", "nothing matches"),
+    ],
+)
+def test_what_is_not_one_sound_number_says_why(text, words):
+    with pytest.raises(Unreadable, match=words):
+        printed(text)
+
+
+def test_a_stated_decimal_mark_settles_the_doubt():
+    assert printed("x: 1,234", decimal_mark=".") == 1234
+    assert printed("x: 1,234", decimal_mark=",") == Decimal("1.234")
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("gap -15.65", r"(\d+\.\d+)"),
+        ("gap −15.65", r"([\d.]+)"),
+        ("gap -\x1b[1m15.65", r"(\d+\.\d+)"),
+        ("gap -$15.65", r"(\d+\.\d+)"),
+        ("gap 115.65", r"(15\.\d+)"),
+        ("gap 15.651", r"(\d+\.\d\d)"),
+        ("gap 15.65", r"gap (\d+)"),
+        ("gap 15.65", r"\.(\d+)"),
+        ("gap 15.65e-3", r"gap ([\d.]+)"),
+        ("gap 15.65 × 10^-3", r"gap (\S+)"),
+        ("gap 1e-3", r"e(\S+)"),
+        ("gap 1e+3", r"(\d)$"),
+        ("gap 1,115.65", r"(\d+\.\d+)"),
+        ("gap 15,650", r"gap (\d+)"),
+        ("gap 15,65", r"gap (\d+)"),
+    ],
+)
+def test_a_group_that_cuts_a_number_short_is_an_error(text, pattern):
+    with pytest.raises(Unreadable, match="cuts a number short"):
+        printed(text, pattern)
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("3,0.81,0.79", r"^3,([\d.]+)"),
+        ("loss...0.81", r"([01]\.\d+)"),
+        ("It is 0.81.", r"is (\d\.\d+)"),
+        ("Model A - 0.81", r"- (\S+)"),
+        ("0.81±0.02", r"^([\d.]+)"),
+        ("0.81 error", r"^([\d.]+)"),
+    ],
+)
+def test_a_whole_number_beside_punctuation_is_not_cut(text, pattern):
+    assert printed(text, pattern) == Decimal("0.81")
+
+
+@hypothesis_settings(max_examples=500)
+@given(decimals, st.sampled_from(["{:f}", "{:e}", "{:,f}", "{:+f}", "{:E}"]), st.data())
+def test_no_piece_of_a_number_is_ever_read_as_another_number(value, form, data):
+    text = form.format(value)
+    start = data.draw(st.integers(0, len(text) - 1))
+    length = data.draw(st.integers(1, len(text) - start))
+    with suppress(Unreadable):
+        assert printed(f"x {text}\n", f"^x .{{{start}}}(.{{{length}}})") == value
+
+
+@given(decimals, st.sampled_from(["{:f}", "{:e}", "{:,f}", "np.float64({:f})", "{:f}%"]))
+def test_any_printed_number_reads_back(value, form):
+    assert printed("x: " + form.format(value)) == value
+
+
+@given(st.text("0123456789.,-+eE% (", max_size=12))
+def test_any_text_parses_as_python_would_or_is_unreadable(text):
+    with suppress(Unreadable):
+        value = numbers.parse(text, ".")
+        assert value == Decimal(text.strip(" (%,").rstrip(".,% ").replace(",", "").replace(" ", ""))
+
+
+def test_occurrence_picks_a_match():
+    text = "x 1\nx 2\nx 3\n"
+    assert [printed(text, occurrence=which) for which in ("first", 2, "last")] == [1, 2, 3]
+    with pytest.raises(Unreadable, match="fewer than 4"):
+        printed(text, occurrence=4)
+
+
+def test_a_pattern_cannot_run_away(monkeypatch):
+    monkeypatch.setattr(patterns, "SECONDS", 0.05)
+    with pytest.raises(Unreadable, match="ran too long"):
+        printed("a" * 5000 + "!", r"(?:a|aa)+(\d)?(?:a*)*\1b|(?:a|a)*c")
+
+
+def in_cut_log(whole, head, tail, **options):
+    data = whole.encode()
+    kept = data[:head] + b"\n[... 99 bytes cut ...]\n" + data[len(data) - tail :]
+    cut = Cut(head_bytes=head, tail_bytes=tail)
+    return Output("stdout", kept, cut).number(Read(stream="stdout", **options))
+
+
+def test_a_cut_log_answers_only_what_its_whole_lines_prove():
+    whole = "x 1\nx 22\n" + "noise\n" * 9 + "x 33\nx 4\n"
+    assert in_cut_log(whole, 7, 8, pattern=r"x (\d+)", occurrence="first") == 1
+    assert in_cut_log(whole, 7, 8, pattern=r"x (\d+)", occurrence="last") == 4
+    for options in ({}, {"occurrence": 2}):
+        with pytest.raises(Unreadable, match="log was cut"):
+            in_cut_log(whole, 7, 8, pattern=r"x (\d+)", **options)
+
+
+@hypothesis_settings(max_examples=1500)
+@given(
+    st.lists(
+        st.sampled_from(["x 1", "x 22", "x", "3", "y 4", "", "x 5 x 6"]), min_size=4, max_size=12
+    ),
+    st.sampled_from(
+        [
+            *(r"x\s+(\d+)", r"(?s)x.*(\d)", r"(\d+)\n\Z", r"\A\s*(\d+)", r"(?s)x (\d+)(?!.*y)"),
+            *(r"x[^y]*?(\d+)", r"(\d+)", r"(?s)(?<!y.*)x (\d+)", r"(\d+)\n.*\n"),
+        ]
+    ),
+    st.sampled_from(["first", "last", 2]),
+    st.data(),
+)
+def test_a_cut_log_never_gives_another_number_than_the_whole_would(lines, pattern, which, data):
+    whole = "\n".join(lines) + "\n"
+    head = data.draw(st.integers(0, len(whole) - 1))
+    tail = data.draw(st.integers(0, len(whole) - head - 1))
+    try:
+        value = in_cut_log(whole, head, tail, pattern=pattern, occurrence=which)
+    except Unreadable:
+        return
+    assert value == printed(whole, pattern, occurrence=which)
+
+
+@pytest.mark.parametrize(
+    ("content", "pointer", "words"),
+    [
+        ('{"a": 1, "a": 1}', "/a", "repeated key"),
+        ('{"a": 1, "b": {"c": 1, "c": 2}}', "/a", "repeated key"),
+        ('{"a": NaN}', "/a", "NaN"),
+        ('{"a": -Infinity}', "/a", "Infinity"),
+        ('{"a": true}', "/a", "a boolean"),
+        ('{"a": null}', "/a", "null"),
+        ('{"a": [1]}', "/a", "an array"),
+        ('{"b": 1}', "/a", "'a' of /a is missing.*there are: b"),
+        ('{"a": "0.8"}', "/a/0", "missing"),
+        ('{"a": 0.8}', "/a/0", "missing"),
+        ('{"a": 1e99999999999999999999}', "/a", "out of range"),
+        ('{"a": 1', "/a", "not valid JSON"),
+        ("[" * 100_000, "/0", "nested"),
+    ],
+    ids=lambda value: value[:14],
+)
+def test_json_without_a_sound_number_says_which(content, pointer, words):
+    with pytest.raises(Unreadable, match=words):
+        in_file("r.json", content, json_pointer=pointer)
+
+
+def test_json_keeps_every_digit_and_ignores_nan_elsewhere():
+    content = '\ufeff{"loss": NaN, "a/b": [0, 0.12345678901234567890]}'
+    assert in_file("r.json", content, json_pointer="/a~1b/1") == Decimal("0.12345678901234567890")
+
+
+def test_json_lines_are_an_array_whose_dash_is_the_last():
+    content = '{"a": 1}\r\n\r\n{"a": 2}\r\n{"a": 3}\r\n\r\n'
+    assert [in_file("r.jsonl", content, json_pointer=p) for p in ("/1/a", "/-/a")] == [2, 3]
+    with pytest.raises(Unreadable, match="not valid JSON"):
+        in_file("r.jsonl", content + '{"a": 4', json_pointer="/-/a")
+
+
+OURS = {"column": "f1", "row": {"model": "ours"}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "model,f1\nbase,0.5\nours,0.92\n",
+        "model\tf1\r\nbase\t0.5\r\nours\t0.92\r\n",
+        "model;f1\nbase;0,5\nours;0,92\n",
+        'model,f1\nbase,"0,5"\nours,"0,92"\n',
+        "sep=;\nResults, final;;\n;;\n\n Model ;F1;\n\nOurs;0,92;\n;;\n",
+        "f1\nmodel, f1\nours, 0.92\n",
+        ",model,f1\n0,base,0.5\n1,ours,0.92\n",
+        "model,f1\rours,0.92\r",
+        "\ufeffmodel,f1\nours,0.92\n",
+        "model\tf1\nours\t0.92\n".encode("utf-16"),
+        "model;größe;f1\nours;é;0,92\n".encode("cp1252"),
+        "model,auc,f1\nbase,0.1,0.5\n\nf1,model,auc\n0.92,ours,0.3\n",
+        "model,f1\nours,0.92\n\nmodel,auc\nours,0.3\n",
+        "| model | f1 |\n|---|---|\n| ours | 0.92 |\n",
+    ],
+)
+def test_tables_are_read_as_people_save_them(content):
+    assert in_file("t.csv", content, **OURS) == Decimal("0.92")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("model;f1\nours;1.234\n", "ambiguous"),
+        ('model,f1\nours,"1,234"\n', "ambiguous"),
+        ("model,f1\nours,0,92\n", "3 cells under a header of 2"),
+        ("model,f1,auc\nours,0.3\n", "2 cells under a header of 3"),
+        ("model,f1\nours,0.9\nours,0.8\n", "disagree"),
+        ("model,f1,f1\nours,0.9,0.8\n", "2 columns named"),
+        ("model,f1\nours,\n", "empty"),
+        ("model,auc\nours,1\n", "no header has.*found: model, auc"),
+        ("model,f1\nbase,1\n", "nothing matches the row model=ours"),
+    ],
+)
+def test_a_doubtful_table_says_why(content, words):
+    with pytest.raises(Unreadable, match=words):
+        in_file("t.csv", content, **OURS)
+
+
+def test_other_cells_show_which_mark_is_the_decimal_one():
+    assert in_file("t.csv", "model;f1\nbase;0,5\nours;1.234\n", **OURS) == 1234
+    assert in_file("t.csv", "model;f1\nbase;0.5\nours;1.234\n", **OURS) == Decimal("1.234")
+
+
+@given(st.lists(decimals, min_size=1, max_size=5), st.sampled_from(",;\t"), st.booleans())
+def test_any_table_that_csv_writes_reads_back(values, delimiter, comma):
+    file = io.StringIO()
+    cells = [f"{value:f}".replace(".", "," if comma else ".") for value in values]
+    csv.writer(file, delimiter=delimiter).writerows([["n", "v"], *enumerate(cells)])
+    for index, value in enumerate(values):
+        assert in_file("t.csv", file.getvalue(), column="v", row={"n": str(index)}) == value
+
+
+def notebook(*outputs):
+    return json.dumps({"cells": [{"source": "x = 0.1", "outputs": list(outputs)}]})
+
+
+def test_a_notebook_is_read_from_its_outputs_alone():
+    pieces = [{"output_type": "stream", "text": [text]} for text in ("x = 0.", "8\n")]
+    assert in_file("n.ipynb", notebook(*pieces), pattern=r"x = (\S+)") == Decimal("0.8")
+    with pytest.raises(Unreadable, match="must execute"):
+        in_file("n.ipynb", notebook(), pattern=r"x = (\S+)")
+    failed = notebook(*pieces, {"output_type": "error", "ename": "KeyError"})
+    with pytest.raises(Unreadable, match="raised KeyError"):
+        in_file("n.ipynb", failed, pattern=r"x = (\S+)")

@@ -1,0 +1,40 @@
+"""A real `forge serve`, as its own process, on the test's data folder."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+import httpx2
+
+from tests.missions.lab import FORGE
+
+
+class Server:
+    def __init__(self, folder, **env):
+        self.process = subprocess.Popen(
+            [FORGE, "serve", "--port", "0", "--json"],
+            cwd=folder,
+            env=os.environ | env,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        announced = json.loads("".join(self.process.stdout.readline() for _ in range(4)))
+        self.url, self.sign_in = announced["url"], announced["sign_in"]
+
+    def client(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx2.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=30)
+
+
+@contextmanager
+def running_server(folder, **env):
+    server = Server(folder, **env)
+    try:
+        yield server
+    finally:
+        server.stop()
