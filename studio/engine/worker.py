@@ -46,7 +46,8 @@ def work(lease: Lease, listener: Callable[[Entry], None] = lambda entry: None) -
 def _status(state: RunState, stopped: str) -> Status:
     if not state.drafts:
         return Status.FAILED
-    return Status.DEGRADED if stopped or state.losses else Status.SUCCEEDED
+    cites = any(sentence.quotes for sentence in state.drafts[-1].sentences)
+    return Status.SUCCEEDED if cites and not (stopped or state.losses) else Status.DEGRADED
 
 
 async def _until_stopped(journal: RunJournal) -> str:

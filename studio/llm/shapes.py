@@ -37,6 +37,8 @@ class Shape(BaseModel):
     @classmethod
     def parse(cls, text: str) -> Self:
         """Models that cannot be held to a schema put a fence or a remark around their JSON."""
+        if "{" not in text:
+            raise ValueError("there is no object in it")
         try:
             return cls.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
         except ValidationError as error:

@@ -108,6 +108,7 @@ def test_fewer_than_two_pages_warn_whatever_the_writer_says(says, world):
 def test_an_answer_that_cites_nothing_is_sent_back_and_never_counts_as_checked(says, world):
     run = says("Kelp grows fast.", level="verified")
     assert len(world.model.asked("writer")) == 3
+    assert run["status"] == "DEGRADED"
     assert "cites no source" in run["answer"]
     assert "not fact-checked" in run["answer"]
 
