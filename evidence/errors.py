@@ -16,6 +16,10 @@ class TooLarge(BadInput):
     http_status = 413
 
 
+class Forbidden(Refusal):
+    http_status = 403
+
+
 class Conflict(Refusal):
     """A sound request that the present state does not allow."""
 

@@ -20,7 +20,7 @@ OpenBlob = Callable[[str], IO[bytes]]
 Reading = Decimal | Unreadable
 
 EXIT_STATUS = {"VERIFIED": 0, "VERIFIED_WITH_PATCH": 0, "NOT_REPRODUCED": 1, "INCONCLUSIVE": 3}
-_OUR_FAULTS = ("FORGE_FAULT", "PINS_DIFFER")
+_OUR_FAULTS = ("FORGE_FAULT", "PINS_DIFFER", "PATCH_INVALID")
 
 
 class ClaimResult(Recorded):
@@ -76,9 +76,38 @@ class Judgement(Recorded):
 
 
 def judge(spec: Spec, record: Record, open_blob: OpenBlob) -> Judgement:
-    runs, commands = record.runs, spec.commands
-    checks = []
-    if halt := record.halt:
+    baseline = _judge_runs(spec, record, record.runs, spec.repository.commit_sha, [], open_blob)
+    repair = record.deciding_repair
+    if repair is None:
+        if not record.repair_ended:
+            return baseline
+        ending = {"rejected": "The diff was rejected", "expired": "The wait for a repair expired"}
+        message = f"{ending[record.repair_ended]}, so the baseline stands. {baseline.message}"
+        return baseline.model_copy(update={"message": message})
+    # Imported late: few missions need a diff parser.
+    from evidence.patches.checks import check_repair
+
+    checks = list(check_repair(spec, record, repair.patch, baseline.failure_code, open_blob))
+    result = _judge_runs(spec, record, repair.runs, repair.patch.commit_sha, checks, open_blob)
+    return result.model_copy(
+        update={
+            "verdict": "VERIFIED_WITH_PATCH" if result.verdict == "VERIFIED" else result.verdict,
+            "message": f"With the approved patch {repair.patch.sha256[:12]}: {result.message}",
+        }
+    )
+
+
+def _judge_runs(
+    spec: Spec,
+    record: Record,
+    runs: list[Run],
+    commit_sha: str,
+    earlier_checks: list[Check],
+    open_blob: OpenBlob,
+) -> Judgement:
+    commands, checks = spec.commands, [*earlier_checks]
+    # A halt ended the last runs, not a baseline that had failed before them.
+    if halt := record.halt if runs is record.deciding_runs else None:
         checks.append(check("ran_to_the_end", False, "", halt.message, halt.code))
     checks.append(
         check(
@@ -92,9 +121,7 @@ def judge(spec: Spec, record: Record, open_blob: OpenBlob) -> Judgement:
     by_name = defaultdict(list)
     readings: list[dict[str, Reading]] = []
     for index, (command, run) in enumerate(zip(commands, runs, strict=False)):
-        own = list(
-            check_run(spec, command, run, spec.repository.commit_sha, record.source.lfs_files)
-        )
+        own = list(check_run(spec, command, run, commit_sha, record.source.lfs_files))
         for result in own:
             by_name[result.name].append((_label(spec, index), result))
         sound = all(result.passed or result.name.startswith("output:") for result in own)

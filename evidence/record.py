@@ -125,6 +125,23 @@ class Source(Recorded):
     lfs_files: dict[str, Sha256]
 
 
+class Patch(Recorded):
+    """A diff that was offered, and the decision on it."""
+
+    sha256: Sha256
+    commit_sha: CommitSha  # the pinned commit with this diff
+    author: str
+    risks: list[str]
+    status: Literal["APPROVED", "REJECTED", "EXPIRED"]
+    approver: str | None  # a pseudonym
+    decided_at: str | None
+
+
+class Repair(Recorded):
+    patch: Patch
+    runs: list[Run]
+
+
 class Original(Recorded):
     """The bundle that a replay repeats, and what that bundle says."""
 
@@ -134,6 +151,7 @@ class Original(Recorded):
     signer_trusted: bool
     verdict: str
     values: dict[str, str | None]
+    patch: Patch | None = None
 
 
 class Record(Recorded):
@@ -145,9 +163,21 @@ class Record(Recorded):
     finished_at: str
     source: Source
     image: Image
-    runs: list[Run]
+    runs: list[Run]  # of the pinned commit
+    repairs: list[Repair] = []
+    repair_ended: Literal["rejected", "expired"] | None = None
     halt: Halt | None = None
     quotes: dict[str, Quote | None] = {}
     cautions: list[Caution] = []
     advice: str = ""
     replay_of: Original | None = None
+
+    @property
+    def deciding_repair(self) -> Repair | None:
+        """None when the verdict is the baseline's."""
+        last = self.repairs[-1] if self.repairs and not self.repair_ended else None
+        return last if last and last.patch.status == "APPROVED" else None
+
+    @property
+    def deciding_runs(self) -> list[Run]:
+        return self.deciding_repair.runs if self.deciding_repair else self.runs

@@ -5,20 +5,15 @@ import secrets
 from datetime import timedelta
 
 from django.conf import settings
-from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from evidence.owner import owner
 from forge_site.models import Token
 
 LINK_LIFETIME = timedelta(hours=12)
 ADDRESS_FILE = settings.FORGE_HOME / "address"  # where `forge serve` last listened
 NO_TOKEN = "Send `Authorization: Bearer TOKEN` with a token from `forge token`."
-
-
-def owner() -> User:
-    defaults = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
-    return User.objects.get_or_create(username="owner", defaults=defaults)[0]
 
 
 def _hash(secret: str) -> str:

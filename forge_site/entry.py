@@ -13,6 +13,8 @@ Reproduce a paper
   init        draft a spec from a repository and a paper
   run         run specs and print their verdicts
   freeze      resolve a draft's pins
+  patch       offer a diff to a mission that waits for a repair
+  decide      approve or reject that diff
   paper add   register a paper
   image       add, build or list environments
 

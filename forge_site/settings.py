@@ -33,6 +33,11 @@ FORGE_REPO_ROOTS = [
 ] or [Path.cwd()]
 FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
 FORGE_WORKERS = env.int("FORGE_WORKERS", max(8, os.cpu_count() or 1))
+FORGE_APPROVAL_SECONDS = env.float("FORGE_APPROVAL_SECONDS", 7 * 24 * 3600)
+_MODEL_SETTINGS = ("FORGE_MODEL", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY")
+FORGE_PATCH_ENGINE = env.str(
+    "FORGE_PATCH_ENGINE", "studio.patch_engine.suggest" * any(map(os.getenv, _MODEL_SETTINGS))
+)
 
 # Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
 FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep"]

@@ -12,7 +12,7 @@ from evidence import numbers
 from evidence.claims import Quote
 from evidence.gate import ClaimResult
 from evidence.git_objects import Snapshot
-from evidence.record import Caution
+from evidence.record import Caution, Patch
 from evidence.spec import Spec
 from missions import sources
 from missions.models import Source
@@ -43,6 +43,11 @@ def of_spec(spec: Spec, quotes: dict[str, Quote | None]) -> list[Caution]:
     listed = ", ".join(f"{claim.name} ({claim.expected_value})" for claim in spec.removed_claims)
     message = f"Drafted claims were removed before freezing: {listed}."
     return [*unfound, Caution(claim=None, kind="claims_removed", message=message)]
+
+
+def of_patch(patch: Patch) -> list[Caution]:
+    message = f"The patch is HIGH risk. {' '.join(patch.risks)}"
+    return [Caution(claim=None, kind="risky_patch", message=message)] if patch.risks else []
 
 
 def of_literals(spec: Spec, source: Source, results: list[ClaimResult]) -> list[Caution]:

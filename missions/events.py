@@ -43,3 +43,16 @@ class RunEnded(Entry):
     exit_code: int | None
     stopped_by: str | None
     seconds: float
+
+
+class EngineAnswered(Entry):
+    kind = "engine.answered"
+    author: str
+    cost_usd: float | None
+
+
+class ApprovalChanged(Entry):
+    kind = "approval.status"
+    approval_id: UUID
+    status: str
+    action_hash: str

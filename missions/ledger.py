@@ -3,12 +3,14 @@
 import logging
 import socket
 from collections import Counter
+from itertools import takewhile
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from broker.client import BrokerError
 from evidence.leases import Lease
+from evidence.record import Run
 from missions import lifecycle, sandbox
 from missions.models import ENDED, Attempt, Operation, Task
 
@@ -17,6 +19,13 @@ logger = logging.getLogger(__name__)
 
 def sandbox_runs(task: Task) -> QuerySet[Operation]:
     return task.operations.filter(kind=Operation.Kind.SANDBOX_RUN).order_by("repeat")
+
+
+def recorded_runs(task: Task) -> list[Run]:
+    """In the order of the repeats, up to the first that has no result."""
+    operations = sandbox_runs(task).exclude(state=Operation.State.LOST)
+    done = takewhile(lambda operation: operation.state == Operation.State.DONE, operations)
+    return [Run.model_validate(operation.result) for operation in done]
 
 
 @transaction.atomic

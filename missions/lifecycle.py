@@ -12,7 +12,7 @@ from evidence import events, leases
 from evidence.errors import Conflict
 from evidence.leases import Lease
 from missions.events import AttemptChanged, StatusChanged
-from missions.models import ENDED, UNFINISHED, Attempt, Mission, Status, Task, WorkStatus
+from missions.models import ENDED, UNFINISHED, Approval, Attempt, Mission, Status, Task, WorkStatus
 
 # How long a queued attempt waits before the sweep assumes that its message was lost.
 REQUEUE_AFTER = timedelta(seconds=10)
@@ -36,8 +36,11 @@ def set_status(mission: Mission, status: Status, **changes: Any) -> None:
     events.append(mission.pk, StatusChanged(status=status, verdict=verdict, message=message))
 
 
-def add_attempt(task: Task, *, ring: bool, delay: timedelta = REQUEUE_AFTER) -> Attempt:
-    attempt = Attempt.objects.create(task=task, due_at=timezone.now() + delay)
+def add_attempt(
+    task: Task, purpose: str, *, ring: bool, delay: timedelta = REQUEUE_AFTER
+) -> Attempt:
+    """`ring` hands the work to a queue. A command that will do it itself leaves that off."""
+    attempt = Attempt.objects.create(task=task, purpose=purpose, due_at=timezone.now() + delay)
     if ring:
         transaction.on_commit(partial(ring_queue, attempt.pk, task.queue), robust=True)
     return attempt
@@ -95,8 +98,11 @@ def retry_later(attempt: Attempt, lease: Lease, detail: str) -> None:
     """For our own faults only. An experiment's failure is its result."""
     hold(attempt, lease)
     finish(attempt, lease, WorkStatus.RETRYABLE, "FORGE_FAULT", detail)
-    seconds = min(0.5 * 2 ** min(attempt.task.attempts.count() - 1, 20), MAX_BACKOFF_SECONDS)
-    add_attempt(attempt.task, ring=False, delay=timedelta(seconds=seconds))
+    seconds = min(
+        0.5 * 2 ** min(attempt.task.attempts.filter(status=WorkStatus.RETRYABLE).count() - 1, 20),
+        MAX_BACKOFF_SECONDS,
+    )
+    add_attempt(attempt.task, attempt.purpose, ring=False, delay=timedelta(seconds=seconds))
     set_status(attempt.task.mission, Status.READY, message=f"Trying again after a fault: {detail}")
 
 
@@ -114,16 +120,18 @@ def _end_cancelled(mission: Mission) -> None:
 
 @transaction.atomic
 def cancel(mission: Mission) -> None:
-    """A mission that a worker holds is CANCELLING until that worker has stopped its sandboxes."""
+    """A mission whose experiment runs is CANCELLING until its worker has stopped the sandboxes."""
     mission.status = locked_status(mission.pk)
     if mission.ended:
         raise Conflict(f"The mission has ended already, as {mission.status}.")
     unfinished = Attempt.objects.filter(task__mission=mission, status__in=UNFINISHED)
-    if unfinished.filter(status=WorkStatus.RUNNING).exists():
+    if unfinished.filter(status=WorkStatus.RUNNING, purpose=Attempt.Purpose.RUN).exists():
         if mission.status != Status.CANCELLING:
             set_status(mission, Status.CANCELLING)
         return
     for attempt in unfinished.select_related("task"):
         _note(attempt, WorkStatus.CANCELLED, attempt.lease_epoch)
-    unfinished.update(status=WorkStatus.CANCELLED, failure_code="CANCELLED")
+    unfinished.update(status=WorkStatus.CANCELLED, failure_code="CANCELLED", lease_expires_at=None)
+    mission.tasks.filter(status__in=UNFINISHED).update(status=WorkStatus.CANCELLED)
+    mission.approvals.filter(status=Approval.Status.PENDING).update(status=Approval.Status.EXPIRED)
     _end_cancelled(mission)

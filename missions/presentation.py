@@ -5,12 +5,12 @@ from typing import Any
 from django.db.models import QuerySet
 
 from evidence.gate import EXIT_STATUS, ClaimResult
-from missions.models import Attempt, Mission, Status
+from missions.models import Approval, Attempt, Mission, Status
 
 
 def with_details() -> QuerySet[Mission]:
     return Mission.objects.defer("submitted_spec", "frozen_spec").prefetch_related(
-        "tasks__attempts"
+        "tasks__attempts", "approvals__decided_by_account"
     )
 
 
@@ -60,7 +60,29 @@ def as_json(mission: Mission) -> dict[str, Any]:
             }
             for task in mission.tasks.all()
         ],
-        "approvals": [],
+        "cost_usd": None if mission.cost_is_bound else mission.cost_usd,
+        "approvals": [approval_json(approval) for approval in mission.approvals.all()],
+    }
+
+
+def approval_json(approval: Approval) -> dict[str, Any]:
+    account = approval.decided_by_account
+    return {
+        "approval_id": str(approval.pk),
+        "task_id": str(approval.task_id),
+        "attempt_id": str(approval.attempt_id),
+        "action_hash": approval.action_hash,
+        "risk_level": approval.risk_level,
+        "risks": approval.risks,
+        "scope": approval.scope,
+        "reason": approval.reason,
+        "author": approval.author,
+        "status": approval.status,
+        "requested_at": approval.requested_at.isoformat(),
+        "expires_at": approval.expires_at.isoformat(),
+        "decided_by": approval.decided_by or None,
+        "decided_by_account": account and account.username,
+        "comment": approval.comment,
     }
 
 

@@ -7,16 +7,17 @@ from typing import Any
 
 from evidence import store
 from evidence.bundle.comparison import same_number
-from evidence.bundle.contents import SOURCE, SUBMITTED_SPEC
+from evidence.bundle.contents import SOURCE, SUBMITTED_SPEC, Contents
 from evidence.bundle.verification import Verification, opened, verify
 from evidence.errors import BadInput
-from evidence.record import Original
+from evidence.record import Original, Patch
 from missions import files, sources, submission
 from missions.environments import images
 from missions.models import Attempt, Image, InputFile, Mission, Paper, Source
-from missions.pinning import Pinned
+from missions.pinning import Pinned, naming
 from missions.quotes import find_quote
 from missions.reach import Progress, Reach
+from missions.repair.screening import AFTER_OTHER_NUMBER, screen
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
         missing = _gather_inputs(bundle, supplied, progress)
         source = _source(bundle, supplied, progress)
         image = _image(bundle, progress)
+        repair = bundle.contents.record.deciding_repair
+        if repair:
+            _take(bundle, repair.patch.sha256)
         submitted = bundle.container.read(SUBMITTED_SPEC).decode(errors="replace")
     contents = bundle.contents
     record = contents.record
@@ -62,10 +66,22 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
         signer_trusted=bundle.trusted,
         verdict=contents.result.verdict,
         values={claim.name: claim.value for claim in contents.result.claims},
+        patch=repair and _screened_again(contents, source, repair.patch),
     )
     quotes = _quotes(bundle)
     pinned = Pinned(contents.frozen_spec, contents.spec, record.title, source, image, quotes)
     return submission.submit(pinned, submitted, ring=False, replay_of=original.model_dump())
+
+
+def _screened_again(contents: Contents, source: Source, patch: Patch) -> Patch:
+    """The first signer's approval stands, but not their word on what the diff does."""
+    other_number = AFTER_OTHER_NUMBER in patch.risks
+    with sources.snapshot(source) as snapshot, naming("The bundle's patch"):
+        diff = store.read_bytes(patch.sha256)
+        found = screen(contents.spec, snapshot, diff, after_other_number=other_number)
+        if found.candidate.commit_sha != patch.commit_sha:
+            raise BadInput("It does not give the commit that the bundle ran.")
+    return patch.model_copy(update={"risks": found.risks})
 
 
 def _take(bundle: Verification, sha256: str) -> bool:

@@ -4,6 +4,7 @@ import shlex
 
 from django.template.loader import render_to_string
 
+from evidence import store
 from evidence.bundle.contents import Contents
 from missions.plots import claims_plot
 
@@ -34,9 +35,9 @@ def facts(contents: Contents) -> list[tuple[str, str]]:
         ("Paper SHA-256", spec.paper.sha256),
         ("Spec SHA-256", record.spec_sha256),
     ]
-    for run in record.runs[:1]:
+    for run in record.deciding_runs[:1]:
         box = run.sandbox
-        changed = sorted({path for each in record.runs for path in each.changed_files})
+        changed = sorted({path for each in record.deciding_runs for path in each.changed_files})
         more = f", and {len(changed) - MAX_LISTED_FILES} more" * (len(changed) > MAX_LISTED_FILES)
         rows += [
             ("Sandbox", f"{box.backend} {box.version}" + ", emulated" * box.emulated),
@@ -46,6 +47,14 @@ def facts(contents: Contents) -> list[tuple[str, str]]:
             ("Environment", " ".join(f"{name}={value}" for name, value in run.env.items())),
             ("Tracked files changed", ", ".join(changed[:MAX_LISTED_FILES]) + more or "none"),
         ]
+    for number, repair in enumerate(record.repairs, 1):
+        patch = repair.patch
+        decision = patch.status.lower() + f" by {patch.approver}" * bool(patch.approver)
+        candidate = f"; ran as commit {patch.commit_sha}" * bool(repair.runs)
+        where = f"repairs/{number}/patch.diff"
+        rows.append(
+            (f"Patch {number}", f"{where}, written by {patch.author}, {decision}{candidate}")
+        )
     if original := record.replay_of:
         trust = "trusted" if original.signer_trusted else "not trusted"
         rows.append(("Replay of", f"bundle {original.bundle_sha256}, signer {trust}"))
@@ -55,6 +64,7 @@ def facts(contents: Contents) -> list[tuple[str, str]]:
 
 def render(contents: Contents) -> dict[str, str]:
     record, result = contents.record, contents.result
+    repair = record.deciding_repair
     label, colour = _BADGES[result.verdict]
     width = 7 * len(label) + 10
     context = {
@@ -63,6 +73,7 @@ def render(contents: Contents) -> dict[str, str]:
         "message": contents.message,
         "claims": [(claim, record.quotes.get(claim.name)) for claim in result.claims],
         "facts": facts(contents),
+        "patch": repair and store.read_bytes(repair.patch.sha256).decode(errors="replace"),
         "label": label,
         "colour": colour,
         "badge": {"width": 100 + width, "text_x": 100 + width // 2},

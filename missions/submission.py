@@ -26,7 +26,6 @@ def check_sandbox(spec: Spec | None = None) -> None:
 
 
 def submit(pinned: Pinned, submitted_spec: str, *, ring: bool, **fields: Any) -> Attempt:
-    """`ring` hands the work to a queue. A command that will run it itself leaves that off."""
     check_sandbox(pinned.spec)
     mission = Mission(
         title=pinned.title,
@@ -44,4 +43,4 @@ def submit(pinned: Pinned, submitted_spec: str, *, ring: bool, **fields: Any) ->
         mission.save(force_insert=True)
         events.append(mission.pk, StatusChanged(status=mission.status))
         task = Task.objects.create(mission=mission, task_type=Task.Type.BASELINE_REPRODUCTION)
-        return lifecycle.add_attempt(task, ring=ring)
+        return lifecycle.add_attempt(task, Attempt.Purpose.RUN, ring=ring)

@@ -6,6 +6,7 @@ from django.utils import timezone
 from evidence import leases
 from missions import ledger, lifecycle, preparations
 from missions.models import UNFINISHED, Attempt, Operation, WorkStatus
+from missions.repair import rounds
 
 
 def sweep() -> None:
@@ -16,5 +17,6 @@ def sweep() -> None:
         later = now + lifecycle.REQUEUE_AFTER
         unfinished.filter(pk=attempt.pk).update(due_at=later)
         lifecycle.ring_queue(attempt.pk, attempt.task.queue)
+    rounds.expire_overdue(ring=True)
     preparations.sweep()
     ledger.release_jobs(Operation.objects.all())

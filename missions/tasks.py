@@ -5,7 +5,7 @@ from missions import preparations, worker
 
 @shared_task(acks_late=True)
 def run_attempt(attempt_id: str) -> None:
-    worker.run_attempt(attempt_id)
+    worker.run_attempt(attempt_id, ring=True)
 
 
 @shared_task(acks_late=True)

@@ -9,16 +9,18 @@ from evidence import leases
 from evidence.errors import Refusal
 from evidence.leases import Lease, LeaseLost
 from evidence.record import Halt
-from missions import ledger, lifecycle, sandbox, sealing
+from missions import judging, ledger, lifecycle, sandbox, sealing
 from missions.execution import Execution
-from missions.models import Attempt, Operation, WorkStatus
+from missions.models import Attempt, Operation, Task, WorkStatus
+from missions.repair import rounds
 
 MAX_FAULTS = 4
 MAX_TAKEOVERS = 20
 logger = logging.getLogger(__name__)
 
 
-def run_attempt(attempt_id: UUID | str) -> None:
+def run_attempt(attempt_id: UUID | str, *, ring: bool = False) -> None:
+    """`ring` says whether an attempt that follows from this one goes to a queue."""
     attempts = Attempt.objects.select_related("task__mission__source", "task__mission__image")
     attempt = attempts.filter(pk=attempt_id).first()
     lease = attempt and lifecycle.claim(attempt)
@@ -26,16 +28,16 @@ def run_attempt(attempt_id: UUID | str) -> None:
         return
     with suppress(LeaseLost), leases.renewing(lease):
         try:
-            _work_or_retry(attempt, lease)
+            _work_or_retry(attempt, lease, ring)
         except lifecycle.Cancelled:
             _stop_sandboxes(attempt)
             lifecycle.finish_cancelled(attempt, lease)
     ledger.release_jobs(attempt.task.operations.all())
 
 
-def _work_or_retry(attempt: Attempt, lease: Lease) -> None:
+def _work_or_retry(attempt: Attempt, lease: Lease, ring: bool) -> None:
     try:
-        sealing.conclude(attempt, lease, _give_up(attempt, lease) or _execute(attempt, lease))
+        _work(attempt, lease, ring)
     except (LeaseLost, lifecycle.Cancelled):
         raise
     except (BrokerError, Refusal) as error:
@@ -43,6 +45,20 @@ def _work_or_retry(attempt: Attempt, lease: Lease) -> None:
     except Exception as error:
         logger.exception("Attempt %s of mission %s failed", attempt.pk, attempt.task.mission_id)
         lifecycle.retry_later(attempt, lease, f"{type(error).__name__}: {error}")
+
+
+def _work(attempt: Attempt, lease: Lease, ring: bool) -> None:
+    mission, halt = attempt.task.mission, _give_up(attempt, lease)
+    if attempt.purpose == Attempt.Purpose.PROPOSE and not halt:
+        from missions.repair import proposing
+
+        return proposing.propose(attempt, lease)
+    if attempt.purpose == Attempt.Purpose.RUN and not halt:
+        halt = _execute(attempt, lease)
+    contents = judging.judge(mission, halt)
+    if rounds.may_open(mission, contents.result):
+        return rounds.open_round(attempt, lease, contents.result, contents.message, ring=ring)
+    return sealing.conclude(attempt, lease, contents)
 
 
 def _give_up(attempt: Attempt, lease: Lease) -> Halt | None:
@@ -58,7 +74,12 @@ def _give_up(attempt: Attempt, lease: Lease) -> Halt | None:
 
 
 def _execute(attempt: Attempt, lease: Lease) -> Halt | None:
-    execution = Execution(attempt, lease, attempt.task.mission.source)
+    source = attempt.task.mission.source
+    if attempt.task.task_type == Task.Type.REPAIR_CANDIDATE:
+        from missions.repair import candidates
+
+        source = candidates.commit(attempt, lease)
+    execution = Execution(attempt, lease, source)
     execution.run()
     if not execution.over_budget:
         return None

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from rest_framework.test import APIClient
 
+from evidence.owner import owner
 from forge_site import accounts
 from forge_site.models import Token
 from missions import sandbox
@@ -13,7 +14,7 @@ hypothesis_settings.load_profile("seeded")
 
 @pytest.fixture
 def token(transactional_db):
-    return accounts.issue(accounts.owner(), Token.Kind.API)
+    return accounts.issue(owner(), Token.Kind.API)
 
 
 @pytest.fixture

@@ -21,6 +21,8 @@ def _flat(value: Any, path: str) -> Iterator[tuple[str, Any]]:
 def _pins(contents: Contents) -> Facts:
     spec = contents.spec
     document = spec.model_dump(exclude={"claims", "inputs", "removed_claims", "title"})
+    repair = contents.record.deciding_repair
+    document["patch_sha256"] = repair and repair.patch.sha256
     document["inputs"] = contents.input_files
     document["claims"] = {
         claim.name: claim.model_dump(exclude={"name", "paper_quote"}) for claim in spec.claims

@@ -11,7 +11,7 @@ from evidence.bundle.errors import Altered
 from evidence.errors import BadInput
 from evidence.frozen import read_frozen
 from evidence.gate import Judgement
-from evidence.record import Record
+from evidence.record import Record, Run
 from evidence.spec import Spec
 
 SUBMITTED_SPEC = "spec.submitted.yaml"  # JSON is YAML too
@@ -36,10 +36,23 @@ class Contents:
         return f"{self.result.message} {self.record.advice}".strip()
 
     @property
-    def run_files(self) -> dict[str, str]:
+    def runs(self) -> dict[str, Run]:
+        """Each run by its folder: the baseline's, then each repair's."""
+        groups = {"": self.record.runs}
+        groups |= {f"repairs/{n}/": r.runs for n, r in enumerate(self.record.repairs, 1)}
         return {
-            f"runs/{number}/{name}": sha256
-            for number, run in enumerate(self.record.runs, 1)
+            f"{prefix}runs/{number}": run
+            for prefix, runs in groups.items()
+            for number, run in enumerate(runs, 1)
+        }
+
+    @property
+    def run_files(self) -> dict[str, str]:
+        """Logs, outputs and patches."""
+        patches = enumerate(self.record.repairs, 1)
+        return {f"repairs/{n}/patch.diff": repair.patch.sha256 for n, repair in patches} | {
+            f"{folder}/{name}": sha256
+            for folder, run in self.runs.items()
             for name, sha256 in run.files.items()
         }
 

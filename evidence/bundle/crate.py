@@ -65,18 +65,20 @@ def describe(contents: Contents, members: Iterable[Member]) -> Member:
     )
     used = [files[n] for n in files if n in (FROZEN_SPEC, SOURCE) or n.startswith("inputs/")]
     actions = []
-    for number, run in enumerate(record.runs, 1):
+    for folder, run in contents.runs.items():
         clean = run.run is not None and run.run.clean
         action = add(
-            f"#run-{number}",
+            f"#{folder}",
             "CreateAction",
-            name=f"Run {number}",
+            name=folder,
             description=shlex.join(run.run_argv),
             endTime=record.finished_at,
             actionStatus=f"http://schema.org/{'Completed' if clean else 'Failed'}ActionStatus",
         )
         action["instrument"], action["containerImage"], action["object"] = program, image, used
-        action["result"] = [files[f"runs/{number}/{name}"] for name in run.files]
+        if patch := files.get(f"{folder.rpartition('/runs/')[0]}/patch.diff"):
+            action["object"] = [*used, patch]
+        action["result"] = [files[f"{folder}/{name}"] for name in run.files]
         actions.append(action)
     root["mentions"] = actions
     return Member.of(CRATE, pretty(crate.metadata.generate()))

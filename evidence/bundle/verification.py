@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +15,7 @@ from evidence.bundle.errors import Altered
 from evidence.errors import BadInput
 from evidence.frozen import spec_sha256
 from evidence.git_objects import BadPack, Snapshot, index_pack
+from evidence.record import Patch
 from evidence.run_checks import Check
 
 UNTRUSTED = 5
@@ -97,10 +98,16 @@ def verify(file: IO[bytes], trusted_keys: set[str]) -> Verification:
         raise Altered(f"{FROZEN_SPEC} is not the spec that {RECORD} was made from.")
     passed["spec"] = f"The spec has the recorded hash {record.spec_sha256}."
 
+    for name, sha256 in contents.run_files.items():
+        if members.get(name) != sha256:
+            raise Altered(f"{name} is not the file that {RECORD} names.")
+
     left_out = []
     if SOURCE in members:
         _recompute_commit(container, contents)
         passed["commit"] = f"The source gives commit {record.source.commit_sha}."
+        if repair := record.deciding_repair:
+            passed["candidate"] = f"With the patch it gives commit {repair.patch.commit_sha}."
     else:
         left_out.append("source")
     if all(map(container.holds, contents.image_blobs)):
@@ -114,9 +121,6 @@ def verify(file: IO[bytes], trusted_keys: set[str]) -> Verification:
         if not container.holds(sha256)
     ]
 
-    for name, sha256 in contents.run_files.items():
-        if members.get(name) != sha256:
-            raise Altered(f"{name} is not the file that {RECORD} names.")
     again = gate.judge(contents.spec, record, container.open_blob)
     if _essence(again) != _essence(contents.result) or again.verdict != container.manifest.verdict:
         raise Altered(
@@ -143,11 +147,23 @@ def _recompute_commit(container: Container, contents: Contents) -> None:
         raise Altered(f"{SOURCE} is not the file that {RECORD} names.")
     try:
         with container.open_seekable(source.pack_sha256) as pack:
-            lfs_files = Snapshot(pack, index_pack(pack), source.commit_sha).lfs_files
+            snapshot = Snapshot(pack, index_pack(pack), source.commit_sha)
+            lfs_files = snapshot.lfs_files
+            if repair := contents.record.deciding_repair:
+                _recompute_candidate(container, snapshot, repair.patch)
     except BadPack as error:
         raise Altered(f"{SOURCE} does not give commit {source.commit_sha}. {error}") from None
     if lfs_files != source.lfs_files:
         raise Altered(f"{RECORD} names other Git LFS content than the commit does.")
+
+
+def _recompute_candidate(container: Container, snapshot: Snapshot, patch: Patch) -> None:
+    from evidence.patches import applying, diffs
+
+    with container.open_blob(patch.sha256) as blob, suppress(BadInput):
+        if applying.apply(snapshot, blob.read(diffs.MAX_BYTES + 1)).commit_sha == patch.commit_sha:
+            return
+    raise Altered(f"The patch does not turn {SOURCE} into the commit that ran.")
 
 
 def _check_image(container: Container, contents: Contents) -> None:

@@ -20,6 +20,7 @@ from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
+from rest_framework.views import APIView
 
 from evidence import events, feed, store
 from evidence.blobs import CHUNK
@@ -38,6 +39,12 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 
 class Detail(serializers.Serializer):
     detail = serializers.CharField()
+
+
+class FileView(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:
+        # A client may well ask for the file's own type, which no renderer offers.
+        return super().perform_content_negotiation(request, force=True)
 
 
 class Paging(LimitOffsetPagination):

@@ -82,11 +82,7 @@ class Cancel(APIView):
         return Response({"mission_id": mission.pk, "status": mission.status}, 202)
 
 
-class Bundle(APIView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:
-        # A client may well ask for application/zip, which no renderer offers.
-        return super().perform_content_negotiation(request, force=True)
-
+class Bundle(common.FileView):
     @extend_schema(
         operation_id="get_bundle",
         responses={(200, "application/zip"): bytes, 404: Detail, 409: Detail},

@@ -3,6 +3,7 @@
 from rest_framework import serializers as s
 
 from evidence.gate import EXIT_STATUS
+from missions import models
 from missions.models import Status, Task, WorkStatus
 
 
@@ -77,6 +78,42 @@ class MissionTask(s.Serializer):
     attempts = Attempt(many=True)
 
 
+class Approval(s.Serializer):
+    approval_id = s.UUIDField()
+    task_id = s.UUIDField()
+    attempt_id = s.UUIDField()
+    action_hash = s.CharField(help_text="The SHA-256 of the diff's bytes.")
+    risk_level = s.ChoiceField(["LOW", "HIGH"])
+    risks = s.ListField(child=s.CharField())
+    scope = s.DictField()
+    reason = s.CharField()
+    author = s.CharField()
+    status = s.ChoiceField(models.Approval.Status.values)
+    requested_at = s.DateTimeField()
+    expires_at = s.DateTimeField()
+    decided_by = s.CharField(allow_null=True)
+    decided_by_account = s.CharField(allow_null=True)
+    comment = s.CharField()
+
+
+class PatchBody(s.Serializer):
+    diff = s.CharField(trim_whitespace=False)
+    reason = s.CharField(default="", allow_blank=True, max_length=2000)
+
+
+class Decision(s.Serializer):
+    approved = s.BooleanField()
+    decided_by = s.CharField(max_length=200)
+    action_hash = s.CharField(required=False, allow_null=True)
+    comment = s.CharField(default="", allow_blank=True, max_length=2000)
+
+
+class Decided(s.Serializer):
+    approval_id = s.UUIDField()
+    status = s.ChoiceField(models.Approval.Status.values)
+    resumed_attempt_id = s.UUIDField(allow_null=True)
+
+
 class Mission(s.Serializer):
     mission_id = s.UUIDField()
     title = s.CharField()
@@ -95,7 +132,8 @@ class Mission(s.Serializer):
     checks = Check(many=True)
     cautions = Caution(many=True)
     tasks = MissionTask(many=True)
-    approvals = s.ListField(child=s.DictField())
+    cost_usd = s.FloatField(allow_null=True, help_text="Spent on a patch engine; null if unknown.")
+    approvals = Approval(many=True)
 
 
 class PaperRequest(s.Serializer):

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
 from evidence import events, feed, leases
@@ -22,12 +23,13 @@ def drive(mission_id: UUID) -> None:
     from missions import worker
 
     attempts = Attempt.objects.filter(task__mission_id=mission_id, status__in=UNFINISHED)
-    first = True
     with feed.watching(mission_id) as wait:
         while not Mission.objects.filter(pk=mission_id, status__in=SETTLED).exists():
-            pending = attempts.filter(status=WorkStatus.PENDING)
-            due = pending if first else pending.filter(due_at__lte=timezone.now())
-            first = False
+            # Only an attempt that follows a fault has a back-off to sit out.
+            retried = Q(task__attempts__status=WorkStatus.RETRYABLE, due_at__gt=timezone.now())
+            due = attempts.filter(status=WorkStatus.PENDING).exclude(
+                pk__in=attempts.filter(retried)
+            )
             if attempt := due.first() or leases.abandoned(attempts).first():
                 worker.run_attempt(attempt.pk)
             else:

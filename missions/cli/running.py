@@ -3,26 +3,40 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.core.management.base import CommandParser
 
-from evidence import documents, terminal
+from evidence import documents, store, terminal
 from evidence.command import ForgeCommand
 from evidence.errors import BadInput
 from missions import drafts, presentation, submission
 from missions.cli.driving import follow
-from missions.models import Mission
+from missions.models import Approval, Mission
 from missions.pinning import Pinned, naming
 from missions.reach import Progress, Reach
 
+Row = TypeVar("Row", Mission, Approval)
 
-def find_mission(mission_id: str) -> Mission:
+
+def find(model: type[Row], row_id: str) -> Row:
     try:
-        return Mission.objects.get(pk=mission_id)
-    except (Mission.DoesNotExist, ValidationError):
-        raise BadInput(f"There is no mission {mission_id} in this FORGE_HOME.") from None
+        return model.objects.get(pk=row_id)
+    except (ObjectDoesNotExist, ValidationError):
+        name = model._meta.verbose_name
+        raise BadInput(f"There is no {name} {row_id} in this FORGE_HOME.") from None
+
+
+def approval_lines(approval: Approval) -> list[str]:
+    diff = store.read_bytes(approval.action_hash).decode(errors="replace").replace("\r\n", "\n")
+    return [
+        diff,
+        f"SHA-256: {approval.action_hash}",
+        *([f"Reason: {' '.join(approval.reason.split())}"] if approval.reason else []),
+        " ".join([f"Risk: {approval.risk_level}.", *approval.risks]),
+        f"Decide at /admin/, or with: forge decide {approval.pk} approve|reject",
+    ]
 
 
 def freeze_file(path: Path, progress: Progress) -> tuple[Pinned, str]:
@@ -75,8 +89,11 @@ class MissionCommand(ForgeCommand):
         rows, lines = [["spec"] * several + list(terminal.CLAIM_COLUMNS)], []
         for number, mission in enumerate(missions, 1):
             claims = presentation.claim_results(mission)
-            rows += [[f"[{number}]"] * several + terminal.claim_cells(claim) for claim in claims]
+            if mission.verdict:
+                rows += [[f"[{number}]"] * several + terminal.claim_cells(c) for c in claims]
             lines += ["", f"[{number}] {mission.title}"] if several else [""]
             lines += terminal.claim_notes(claims, [c["message"] for c in mission.cautions])
             lines.append(f"{mission.verdict or mission.status}: {mission.message}")
-        return terminal.inert("\n".join([terminal.table(rows), *lines]))
+            for approval in mission.approvals.all():
+                lines += ["", *approval_lines(approval)] if approval.status == "PENDING" else []
+        return terminal.inert("\n".join([terminal.table(rows) * (len(rows) > 1), *lines]).strip())

@@ -1,3 +1,4 @@
+from missions.models.approvals import Approval
 from missions.models.images import Image, ImageRequest
 from missions.models.missions import (
     ENDED,
@@ -17,6 +18,7 @@ __all__ = [
     "ENDED",
     "SETTLED",
     "UNFINISHED",
+    "Approval",
     "Attempt",
     "Draft",
     "IdempotentCall",

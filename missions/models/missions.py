@@ -59,6 +59,9 @@ class Mission(models.Model):
     status = models.CharField(max_length=20, choices=Status, default=Status.READY, db_index=True)
     working_seconds = models.FloatField(default=0)
     waits_until = models.DateTimeField(null=True, blank=True)  # for a diff or a decision
+    repair_ended = models.CharField(max_length=10, blank=True)  # "rejected" or "expired"
+    cost_usd = models.FloatField(default=0)
+    cost_is_bound = models.BooleanField(default=False)  # a price was unknown; this is the most
 
     verdict = models.CharField(max_length=20, blank=True)
     failure_code = models.CharField(max_length=32, blank=True)
@@ -115,8 +118,14 @@ class Task(models.Model):
 
 
 class Attempt(Leased):
+    class Purpose(models.TextChoices):
+        RUN = "RUN"
+        PROPOSE = "PROPOSE"  # ask the engine for a diff
+        CLOSE = "CLOSE"  # seal the baseline's verdict after a rejection or an expiry
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     task = models.ForeignKey(Task, models.PROTECT, related_name="attempts")
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.RUN)
     status = models.CharField(
         max_length=16, choices=WorkStatus, default=WorkStatus.PENDING, db_index=True
     )

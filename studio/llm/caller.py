@@ -59,8 +59,10 @@ class Call:
 
 
 class Caller:
-    def __init__(self, journal: Journal, max_cost_usd: float) -> None:
-        self._journal, self._max_cost_usd = journal, max_cost_usd
+    def __init__(
+        self, journal: Journal, max_cost_usd: float, cap_name: str = "FORGE_RUN_COST_USD"
+    ) -> None:
+        self._journal, self._max_cost_usd, self._cap_name = journal, max_cost_usd, cap_name
         self._prices = Prices()
         self._wires: dict[Service, asyncio.Future[Wire]] = {}
         self._unpaid: set[Service] = set()
@@ -167,7 +169,7 @@ class Caller:
             if not spending.open_calls:
                 raise CallFailed(
                     f"Another call to {route} could pass the cost cap of ${self._max_cost_usd:g} "
-                    "(FORGE_RUN_COST_USD)."
+                    f"({self._cap_name})."
                 )
             self._settled.clear()
             await self._settled.wait()

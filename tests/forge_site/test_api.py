@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from rest_framework.test import APIClient
 
+from evidence.owner import owner
 from forge_site import accounts, schemas
 from forge_site.models import Token
 from missions import lifecycle
@@ -49,7 +50,7 @@ def test_a_sign_in_link_works_once_and_not_for_ever(client, transactional_db):
     assert client.get(first).status_code == 403
     Token.objects.update(created_at=timezone.now() - accounts.LINK_LIFETIME - timedelta(seconds=1))
     assert client.get(second).status_code == 403
-    assert not accounts.owner().has_usable_password()
+    assert not owner().has_usable_password()
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from evidence.bundle.container import Member
 from evidence.bundle.errors import Altered
 from evidence.bundle.verification import verify
 from evidence.errors import BadInput, Refusal
-from missions import bundles, sealing
+from missions import bundles, judging, sealing
 from missions.models import Operation
 from tests.missions.lab import IN_JSON, commit, forge, git
 from tests.missions.web import serving
@@ -218,8 +218,8 @@ def test_a_bundle_is_deterministic_and_holds_nothing_of_the_host(lab):
     hostile = "<script>x</script> | [a](http://x) *b*"
     mission = lab.run(PRINT, title=hostile, claim={"name": hostile})
     sealed_at = Operation.objects.get(kind="SEAL").created_at
-    contents = sealing._judge(mission, sealing.recorded_runs(mission.tasks.get()), None, sealed_at)
-    assert sealing._seal(mission, contents, with_source=True).sha256 == mission.bundle_sha256
+    again = sealing._seal(mission, judging.judge(mission, None), sealed_at)
+    assert again.sha256 == mission.bundle_sha256
 
     members = members_of(store.open_seekable(mission.bundle_sha256))
     everything = b"".join(members.values())

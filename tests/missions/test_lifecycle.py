@@ -8,7 +8,7 @@ from django.utils import timezone
 from evidence import events, store
 from evidence.errors import Conflict
 from evidence.leases import LeaseLost
-from missions import ledger, lifecycle, sandbox, sealing, sweep, worker
+from missions import ledger, lifecycle, sandbox, sweep, worker
 from missions.models import Attempt, Mission, Operation, WorkStatus
 from tests.evidence.test_store_and_log import path_of
 from tests.missions.lab import eventually, processes_with
@@ -115,7 +115,7 @@ def test_a_finished_experiment_is_picked_up_after_a_crash_and_not_run_again(lab,
     mission = lab.finish(attempt)
     sweep.sweep()
 
-    (run,) = sealing.recorded_runs(attempt.task)
+    (run,) = ledger.recorded_runs(attempt.task)
     assert mission.verdict == "VERIFIED"
     assert run.run.stderr.sha256 == first["run"]["stderr"]["sha256"]
     assert Operation.objects.get(kind="SEAL").blobs == [mission.bundle_sha256]

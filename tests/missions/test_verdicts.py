@@ -7,7 +7,7 @@ import pytest
 
 from evidence import store
 from missions import sandbox
-from missions.sealing import recorded_runs
+from missions.ledger import recorded_runs
 from tests.missions.lab import IN_JSON, IN_STDOUT, commit, git
 
 RIGHT = '{"accuracy": 0.8}'

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from evidence.command import ForgeCommand
+from evidence.owner import owner
 from forge_site import accounts
 from forge_site.models import Token
 
@@ -14,5 +15,5 @@ class Command(ForgeCommand):
         parser.add_argument("--name", default="", help="what it is for")
 
     def handle(self, *, name: str, **_: Any) -> None:
-        token = accounts.issue(accounts.owner(), Token.Kind.API, name[:100])
+        token = accounts.issue(owner(), Token.Kind.API, name[:100])
         self.answer({"token": token}, token)

@@ -11,7 +11,8 @@ from evidence.bundle.verification import Verification, opened, verify
 from evidence.command import ForgeCommand
 from evidence.errors import BadInput
 from missions import bundles
-from missions.cli.running import find_mission
+from missions.cli.running import find
+from missions.models import Mission
 
 
 class Command(ForgeCommand):
@@ -41,7 +42,7 @@ def _load(named: str, keys: set[str]) -> Verification:
         with opened(Path(named)) as file:
             return verify(file, keys)
     try:
-        mission = find_mission(named)
+        mission = find(Mission, named)
     except BadInput:
         raise BadInput(f"{named} is neither a file nor a mission in this FORGE_HOME.") from None
     with store.open_seekable(bundles.sealed_sha256(mission)) as file:

@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 
 from evidence.command import ForgeCommand
 from missions import bundles
-from missions.cli.running import find_mission
+from missions.cli.running import find
+from missions.models import Mission
 
 
 class Command(ForgeCommand):
@@ -19,7 +20,7 @@ class Command(ForgeCommand):
         )
 
     def handle(self, *, mission_id: str, file: Path, with_paper: bool, **_: Any) -> None:
-        bundles.export(find_mission(mission_id), file, with_paper=with_paper)
+        bundles.export(find(Mission, mission_id), file, with_paper=with_paper)
         size = file.stat().st_size
         answer = {"mission_id": mission_id, "file": str(file), "size": size}
         self.answer(answer, f"Wrote {file} ({size / 1e6:,.1f} MB).")
