@@ -40,8 +40,9 @@ class _Tracer:
         self.reached: dict[str, Need] = {}
         # Every folder from which a top-level name could be imported, the shallowest first.
         self.homes: dict[str, list[str]] = {}
-        for file in sorted((f for f in self.files if f.endswith(".py")), key=lambda f: (len(f), f)):
-            parts = file.removesuffix(".py").split("/")
+        sources = (file for file in self.files if file.endswith((".py", ".pyx")))
+        for file in sorted(sources, key=lambda file: (len(file), file)):
+            parts = posixpath.splitext(file)[0].split("/")
             for depth, part in enumerate(parts):
                 homes = self.homes.setdefault(part, [])
                 if len(homes) < 20 and (home := "/".join(parts[:depth]) or ".") not in homes:
@@ -70,7 +71,7 @@ class _Tracer:
     def _files_of(self, module: str, home: str) -> list[str]:
         parts = module.split(".")
         stems = (joined(home, "/".join(parts[: n + 1])) for n in range(len(parts)))
-        paths = (f"{stem}{end}" for stem in stems for end in ("/__init__.py", ".py"))
+        paths = (f"{stem}{end}" for stem in stems for end in ("/__init__.py", ".py", ".pyx"))
         return [path for path in paths if path in self.files]
 
     def _home(self, top: str, importer: str) -> str | None:

@@ -258,3 +258,8 @@ def test_any_file_gives_an_answer_whose_notes_are_single_lines(name, pieces):
         notes = detect(Path(folder), ["python", "run.py"], ".").notes
     assert notes
     assert all(note.isprintable() for note in notes)
+
+
+def test_a_cython_module_of_the_repository_is_not_taken_for_a_package(found):
+    files = {"run.py": "import pyximport, Fast", "Fast.pyx": "import numpy\ncdef int n = 1"}
+    assert found(files).requirements == ["cython", "numpy"]
