@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from evidence import store
 from evidence.errors import BadInput
 from evidence.fields import tree_path, validate
@@ -18,7 +15,7 @@ from evidence.spec import Repository
 from missions import drafts, files, papers, quotes, sources, submission
 from missions.drafting import checkouts, commands, writing
 from missions.drafting.mending import Mender
-from missions.drafting.request import Plan, Request
+from missions.drafting.request import Plan, Request, name_of
 from missions.drafting.suggestions import Suggestion, suggest
 from missions.drafting.trials import Trial, run_trial
 from missions.environments import images
@@ -111,7 +108,7 @@ def _until_it_runs(
         progress(why)
         pending.append(why)
         again = attempt(latest)
-        if again.seconds is None:
+        if again.seconds is None and trial.seconds is not None:
             progress(again.failure.advice if again.failure else "")
             break
         if again.failure != trial.failure:
@@ -177,7 +174,7 @@ def _base(image: str, reach: Reach, progress: Progress) -> str:
 def _merged(detected: list[str], asked: list[str]) -> list[str]:
 
     asked = validate(Environment, {"requirements": asked}).requirements
-    return list({canonicalize_name(Requirement(r).name): r for r in detected + asked}.values())
+    return list({name_of(text): text for text in detected + asked}.values())
 
 
 def _edits(request: Request, snapshot: Snapshot, reach: Reach) -> str | None:

@@ -41,7 +41,12 @@ class Figure:
 
     @property
     def wording(self) -> tuple[tuple[str, ...], ...]:
-        return words.stems(self.row_label), words.stems(self.label)
+        """With the numbers in it, so that epoch 1 is not taken for epoch 200."""
+        return words.stems(self.row_label), words.stems(self.label), self.row_numbers
+
+    @property
+    def row_numbers(self) -> tuple[str, ...]:
+        return tuple(re.findall(r"\d+", self.row_label))
 
     @property
     def is_count(self) -> bool:
@@ -55,19 +60,25 @@ class Figure:
 
 def in_line(text: str, start: int, end: int, numbers: list[Printed], row: int) -> list[Figure]:
     """`numbers` are those of the line `text[start:end]`, in order."""
-    kept = []
+    kept, customary = [], set()
     for found in numbers:
         percent = bool(_PERCENT.match(text, found.end, end))
         if not percent and words.is_small_count_or_year(found.value):
             continue
         before = text[max(start, found.start - 40) : found.start]
-        if words.is_incidental(before, text[found.end : min(end, found.end + 12)]):
+        after = text[found.end : min(end, found.end + 16)]
+        if words.is_incidental(before, after):
             continue
-        if not (words.is_customary(found.value, percent) and _BOUND.search(before)):
+        if words.is_customary(found.value, percent, before[-24:] + after):
+            customary.add(found)
+        if found not in customary or not (percent or _BOUND.search(before)):
             kept.append((found, percent))
+    # In `Above 90%  -2.0056` and `k=100  0.93`, the whole number names the row.
+    while len(kept) > 1 and _names_a_row(text, kept[0][0], kept[1][0]):
+        del kept[0]
     # In a table's row, 0.05 is as likely to be a standard error.
-    if sum(not words.is_customary(found.value, percent) for found, percent in kept) < 2:
-        kept = [item for item in kept if not words.is_customary(item[0].value, item[1])]
+    if len(unusual := [item for item in kept if item[0] not in customary]) < 2:
+        kept = unusual
     if not kept or _HEADING.fullmatch(text, start, end):
         return []
     ends = [start, *(found.end for found, _ in kept)]
@@ -84,6 +95,12 @@ def in_line(text: str, start: int, end: int, numbers: list[Printed], row: int) -
         )
         for column, (found, percent) in enumerate(kept)
     ]
+
+
+def _names_a_row(text: str, first: Printed, second: Printed) -> bool:
+    between = text[first.end : second.start]
+    whole, fraction = words.is_whole(first.value), not words.is_whole(second.value)
+    return whole and fraction and not (words.words(between) or "±" in between or "(" in between)
 
 
 def in_paper(paper: PaperNumbers) -> list[Figure]:

@@ -5,10 +5,11 @@ Evidence is counted in powers of ten: 3 means that chance would do as well once 
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 
 from evidence import numbers
 from missions.drafting import words
@@ -118,11 +119,13 @@ class Matcher:
         for pair in worth:
             cells[_cell(pair)].append(pair)
         tries = math.log10(len(places) or 1)
-        scored = (
-            (own + self._shared_words(pair) + _support(pair, cells, worth) - tries, pair)
-            for pair, own in worth.items()
-            if own > 0.5
-        )
+        tested = {figure.name[-1] for figure in self.observed if "test" in figure.name}
+        scored = []
+        for pair in (pair for pair, own in worth.items() if own > 0.5):
+            support = _support(pair, cells, worth)
+            # A paper's "accuracy" is the test's, even when the validation's happens to agree.
+            if support or not (pair.is_other_split and pair.observed.name[-1] in tested):
+                scored.append((worth[pair] + self._shared_words(pair) + support - tries, pair))
         return [(score, pair) for score, pair in scored if score >= ENOUGH]
 
     def _rounding_to(self, value: Decimal, scale: Decimal) -> list[Figure]:
@@ -171,6 +174,8 @@ class Matcher:
         same_row = published.row == anchor.published.row
         same_rows = same_row and observed.row == anchor.observed.row
         same_cell = (published.column, published.width) == (observed.column, observed.width)
+        if _is_same_key_of_same_row(published, observed):
+            return 23
         if step == observed_step and same_cell:
             row_name = words.stems(published.row_label)
             if same_rows or (row_name and row_name == words.stems(observed.row_label)):
@@ -200,27 +205,53 @@ class Matcher:
         by_word = defaultdict(list)
         for figure in reversed(self.observed):
             if figure not in self.taken and figure.name:
-                by_word[figure.name[-1]].append(figure)
+                by_word[figure.name[-1:]].append(figure)
         scored: list[tuple[float, Pair]] = []
         budget = 4 * MAX_CANDIDATES
         # A README shows one line twice, with other settings the second time.
         answered = {f.wording for f in self.taken if any(f.wording)}
-        for published in self.published:
-            if published in self.pairs or not (name := published.name) or budget < 0:
+        settled = {figure.name[-1:] for figure in self.taken}
+        named = [figure for figure in self.published if figure.name[-1:] in by_word]
+        turns = _turns(named) | _turns(self.observed)
+        mentions = Counter(figure.value for figure in named)
+        for published in named:
+            if published in self.pairs or budget < 0:
                 continue
-            for observed in by_word.get(name[-1], [])[: 3 * _PER_VALUE]:
+            name = published.name
+            in_prose = name[-1:] not in settled and words.is_plain_prose(published.label)
+            for observed in by_word[name[-1:]][: 3 * _PER_VALUE]:
                 budget -= 1
                 known = len(set(name) & (observed.context | self.command))
-                if 2 * known <= len(set(name)):
+                if 2 * known <= len(set(name)) and not in_prose:
                     continue
                 pairs = (Pair(published, observed, scale) for scale in _scales(published))
                 pair = min(pairs, key=lambda pair: pair.distance)
                 verbatim = len(name) > 1 and published.wording == observed.wording
                 near = pair.distance <= NEAR and _digits(pair) > 1
                 if verbatim or (near and published.wording not in answered):
-                    score = known + verbatim + min(_digits(pair), 4) / 4 - min(pair.distance, 1)
-                    scored.append((score - 2 * pair.is_other_split, pair))
+                    # The value that the paper repeats is its result, even if another is closer.
+                    score = known + min(mentions[published.value], 3) + min(_digits(pair), 3) / 2
+                    score += verbatim * (1 + 4 * (turns[published] == turns[observed]))
+                    scored.append((score - 3 * pair.is_other_split - min(pair.distance, 1), pair))
         return scored
+
+
+def _is_same_key_of_same_row(published: Figure, observed: Figure) -> bool:
+    """Dictionaries are printed in one order by one Python, and in another by the next."""
+    row, key = words.stems(published.row_label)[:-1], words.stems(published.label)[-1:]
+    return (
+        len(row) > 1
+        and bool(key)
+        and (row, key) == (words.stems(observed.row_label)[:-1], words.stems(observed.label)[-1:])
+        and published.row_numbers == observed.row_numbers
+        and published.width == observed.width > 1
+    )
+
+
+def _turns(figures: list[Figure]) -> dict[Figure, int]:
+    """For each, how many earlier figures are worded the same."""
+    counters: dict[object, Iterator[int]] = defaultdict(count)
+    return {figure: next(counters[figure.wording]) for figure in figures}
 
 
 def _digits(pair: Pair) -> int:

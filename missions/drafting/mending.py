@@ -1,6 +1,7 @@
 """Changes to a plan that may get a failed trial further. None touches the repository's code."""
 
 import posixpath
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -8,7 +9,7 @@ from typing import Any
 
 from broker.protocol import WORKSPACE
 from missions.diagnosis import Finding
-from missions.drafting.request import Plan, Request
+from missions.drafting.request import Plan, Request, name_of
 from missions.environments import names
 from missions.environments.checkout import joined
 from missions.environments.request import checked_requirement
@@ -37,9 +38,8 @@ class Mender:
                 return self._earlier(plan, failure.name)
             case "compiler" if not self.request.image:
                 return _with(plan, "It compiles code: adding a compiler.", compiler=True)
-            case "environment" if plan.environment.get("as_of") and not self.request.as_of:
-                why = "The packages of the commit's day cannot be installed: using today's."
-                return _with(plan, why, as_of=None)
+            case "environment":
+                return self._installable(plan, failure.advice)
             case "file":
                 return self._script_folder(plan, failure.name) or self._folder(plan, failure.name)
         return None
@@ -73,6 +73,20 @@ class Mender:
         as_of = plan.environment.get("as_of") if listed or self.request.as_of else "commit"
         why = f"The module {name} was missing: adding {package}.{guess}"
         return _with(plan, why, requirements=[*listed, package], as_of=as_of)
+
+    def _installable(self, plan: Plan, problem: str) -> Mend | None:
+        if absent := re.search(r"has no package named (\S+?)\.?(?:\s|$)", problem):
+            listed = plan.environment.get("requirements", [])
+            kept = [
+                text
+                for text in listed
+                if name_of(text) != absent[1] or text in self.request.packages
+            ]
+            return _with(plan, f"The index has no {absent[1]}: leaving it out.", requirements=kept)
+        if self.request.as_of or not plan.environment.get("as_of"):
+            return None
+        why = "The packages of the commit's day cannot be installed: using today's."
+        return _with(plan, why, as_of=None)
 
     def _earlier(self, plan: Plan, name: str) -> Mend | None:
         as_of = plan.environment.get("as_of")

@@ -25,7 +25,12 @@ MAX_TABLE_ROWS = 200
 MAX_FIGURES = 20_000  # from one stream or file
 MAX_LINE = 2000
 _WITHOUT_NUMBERS = str.maketrans("", "", "0123456789.-+e \t")
+# A header may hold the bounds of an interval: `[0.025  0.975]`, `2.5 %`.
+_MEASURED = re.compile(r"(?<![\[\d])\d+\.\d++(?!\]| ?%\s+97|\s%)")
 _DECIMAL = re.compile(r"\d[.,]\d")
+_OF_PYTHON = re.compile(
+    r"  |.*(?:Warning|Error): "
+)  # a warning, a traceback, or the code they quote
 _HEADER_CELL = re.compile(r"(?:\S| (?=\S))+")
 
 
@@ -39,19 +44,20 @@ def observe(outputs: list[Output]) -> list[Figure]:
                 own = list(islice(_in_json(output.json, []), MAX_FIGURES))
             else:
                 own = _in_table(output.table) if name.endswith((".csv", ".tsv")) else []
-                own = own or _in_text(output.shown, seen)
+                own = own or _in_text(output.shown, seen, output.name == "stderr")
             for figure in own:
                 figure.place = output.name
             found += own
-    return figures.numbered(found)
+    return found
 
 
-def _in_text(text: str, seen: set[str]) -> list[Figure]:
+def _in_text(text: str, seen: set[str], is_stderr: bool) -> list[Figure]:
     """`seen` holds the lines of earlier outputs: a table is often both printed and saved."""
     lines, shapes = text.split("\n"), text.translate(_WITHOUT_NUMBERS).split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     counts, ended = Counter(shapes), set()
     rows: list[list[Figure]] = []
+    quotes_code = is_stderr and ("Warning: " in text or "Traceback (" in text)
     own, room = set(), MAX_FIGURES
     # Backwards, as results come at the end.
     for at in range(len(lines) - 1, -1, -1):
@@ -60,13 +66,14 @@ def _in_text(text: str, seen: set[str]) -> list[Figure]:
             continue
         if counts[shape] > SERIES or words.COUNTER.search(line):
             ended.add(shape)
-        if line in seen:
+        if line in seen or (quotes_code and _OF_PYTHON.match(line)):
             continue
         own.add(line)
         row = figures.in_line(line, 0, len(line), list(find_numbers(line)), at)
         header = _header(lines, at) if row else ""
         for figure in row:
-            figure.header = _header_cell(header, line, *figure.span)
+            if not figure.label.rstrip().endswith((":", "=")):
+                figure.header = _header_cell(header, line, *figure.span)
             figure.span = (starts[at] + figure.span[0], starts[at] + figure.span[1])
             if not words.words(figure.row_label) and not figure.header:
                 figure.row_label = header[-120:] if at and header is lines[at - 1] else ""
@@ -81,14 +88,15 @@ def _header(lines: list[str], at: int) -> str:
     for line in reversed(lines[max(0, at - SERIES) : at]):
         if not line.strip() or len(line) > MAX_LINE:
             break
-        if words.words(line) and (not _DECIMAL.search(line) or "std err" in line):
+        if words.words(line) and not _MEASURED.search(line):
             return line
     return ""
 
 
 def _header_cell(header: str, line: str, start: int, end: int) -> str:
-    if line.count("|") == header.count("|") > 1:
-        return header.split("|")[line.count("|", 0, start)].strip()
+    for mark in "|&\t;,":
+        if line.count(mark) == header.count(mark) > 1:
+            return header.split(mark)[line.count(mark, 0, start)].strip()
     # Programs set a column's name flush right with its numbers.
     if "  " in header.strip() or header.startswith("  "):
         for cell in _HEADER_CELL.finditer(header):
@@ -100,7 +108,7 @@ def _header_cell(header: str, line: str, start: int, end: int) -> str:
 def _cell(value: Decimal, percent: bool, row_label: str, key: str) -> Figure | None:
     if not percent and words.is_small_count_or_year(value):
         return None
-    if words.names_no_result(key) or words.is_customary(value, percent):
+    if words.names_no_result(key) or words.is_customary(value, percent, key):
         return None
     return Figure(value, percent, row_label, "", "", row=0, column=0, width=0, header=key)
 

@@ -13,6 +13,7 @@ from missions.printed_numbers import find_numbers
 MAX_OCCURRENCE = 200
 _NUMBER = r"[-+.\deE]+"
 _SKIP = r"\S+"
+_RESULT = re.compile(r"\d\.\d|:\s+\(?-?\d|(?<![\w-])\d+%(?!\S)")
 # Clock times, dates, addresses and temporary names change from run to run.
 _FLEETING = re.compile(r"\d:\d|\d-\d\d-\d|\d/\d+/\d|0x[0-9a-f]|/tmp/|[0-9a-f]{8}|[█▏▎▍▌▋▊▉]")
 
@@ -66,7 +67,7 @@ def _forms(before: str, number: str, after: str) -> Iterator[str]:
     gap = _gap(stem[len(stem.rstrip()) :], loose=True)
     group = rf"({_SKIP})"
     if not _reads_as(lead + number + trail, number):
-        group = f"{_token(lead, False)}({_NUMBER})"
+        group = _within(lead, trail, False)
     named = [n for n, token in enumerate(tokens) if _is_word(token)]
     if not named and not words.words(lead):
         following = re.findall(r"\s*\S+", after[len(trail) :])[:3]
@@ -74,7 +75,7 @@ def _forms(before: str, number: str, after: str) -> Iterator[str]:
             yield rf"(?<!\S){group} +{_joined(following, False)}"
         for keep_whole in (False, True):
             cells = f"^ *{_joined(tokens, keep_whole)}{gap if tokens else ''}"
-            yield f"{cells}{_token(lead, keep_whole)}({_NUMBER})"
+            yield f"{cells}{_within(lead, trail, keep_whole)}"
         return
     near = named[-1] if named and not words.words(lead) else len(tokens)
     last = near
@@ -93,6 +94,12 @@ def _forms(before: str, number: str, after: str) -> Iterator[str]:
         yield f"^{_indent(tokens)}{_joined(tokens, keep_whole)}{gap if tokens else ''}{group}"
 
 
+def _within(lead: str, trail: str, keep_whole: bool) -> str:
+    """For a number that shares its token with others: `acc=0.81±0.02`, `1.2-3.4`."""
+    number = r"-?\d*\.?\d+" if re.match(r"[-+.eE]", trail) else _NUMBER
+    return f"{_token(lead, keep_whole, short=0)}({number})"
+
+
 def _indent(tokens: list[str]) -> str:
     return r"\s*" if tokens and tokens[0][0].isspace() else ""
 
@@ -100,7 +107,7 @@ def _indent(tokens: list[str]) -> str:
 def _headings(text: str, line_start: int) -> Iterator[str]:
     above = text[max(0, line_start - 3000) : line_start].split("\n")[-30:]
     titles = (line for line in reversed(above) if words.words(line) and len(line) < 200)
-    for line in islice((line for line in titles if not re.search(r"\d\.\d", line)), 3):
+    for line in islice((line for line in titles if not _RESULT.search(line)), 3):
         tokens = re.findall(r"\s*\S+", line)
         first = next((n for n, token in enumerate(tokens) if _is_word(token)), None)
         if first is not None:
@@ -119,7 +126,7 @@ def _is_word(token: str) -> bool:
     return bool(re.search(r"[^\W\d_]", token)) and _token(token.strip(), False) != _SKIP
 
 
-def _token(token: str, keep_whole: bool) -> str:
+def _token(token: str, keep_whole: bool, short: int = 4) -> str:
     if _FLEETING.search(token):
         return _SKIP
     found = [
@@ -134,7 +141,7 @@ def _token(token: str, keep_whole: bool) -> str:
         return _escaped(token)
     ends, starts = [0, *(n.end for n in found)], [*(n.start for n in found), len(token)]
     between = [token[a:b] for a, b in zip(ends, starts, strict=True)]
-    return _NUMBER.join(map(_escaped, between)) if len("".join(between)) > 4 else _SKIP
+    return _NUMBER.join(map(_escaped, between)) if len("".join(between)) > short else _SKIP
 
 
 def _escaped(text: str) -> str:
@@ -160,9 +167,9 @@ def _joined(tokens: list[str], keep_whole: bool) -> str:
         timing = words.is_incidental(
             "".join(tokens[max(0, at - 2) : at]) + " ", "".join(tokens[at + 1 : at + 2])
         )
+        # From the first result on, a whole number is a result too, not part of a row's name.
+        keep_whole &= not _RESULT.search("".join(tokens[max(0, at - 1) : at + 1]))
         piece = _SKIP if bare == "|" else _token(bare, keep_whole and not timing)
-        # Past the first measured number, a whole number is a result too, not part of a name.
-        keep_whole &= not re.search(r"\d\.\d", bare)
         pieces.append(_gap(token[: -len(bare)], loose or piece == _SKIP) * bool(at) + piece)
         loose = piece == _SKIP
     return re.sub(

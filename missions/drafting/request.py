@@ -3,6 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+
+def name_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
 
 @dataclass(frozen=True)
 class Request:

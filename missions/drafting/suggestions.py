@@ -1,7 +1,6 @@
 """Turns pairs of figures into claims, each checked by reading it as a verdict would."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,7 +11,7 @@ from evidence.claims import Claim, Read
 from evidence.errors import BadInput
 from evidence.fields import validate
 from evidence.readers import Output
-from missions.drafting import figures, observations, patterns, words
+from missions.drafting import figures, naming, observations, patterns
 from missions.drafting.figures import Figure
 from missions.drafting.matching import Matcher, Pair
 from missions.printed_numbers import Printed, find_numbers
@@ -51,9 +50,12 @@ class Suggestions:
 
 def suggest(paper: PaperNumbers, outputs: list[Output], command: list[str]) -> Suggestions:
     by_name = {output.name: output for output in outputs}
-    observed = observations.observe(outputs)
+    # A number that the command passes in is a setting, however it is echoed.
+    settings = {found.value for found in find_numbers(" ".join(command))}
+    observed = figures.numbered(
+        [f for f in observations.observe(outputs) if f.value not in settings]
+    )
     pairs = Matcher(figures.in_paper(paper), observed, " ".join(command)[:2000]).match()
-    names: Counter[str] = Counter()
     claims, notes = [], []
     if len(pairs) > MAX_CLAIMS:
         notes.append(
@@ -62,18 +64,20 @@ def suggest(paper: PaperNumbers, outputs: list[Output], command: list[str]) -> S
         )
         kept = set(sorted(pairs, key=lambda pair: pair.agrees)[:MAX_CLAIMS])
         pairs = [pair for pair in pairs if pair in kept]
-    for pair in pairs:
+    names = naming.names([pair.observed for pair in pairs])
+    for pair, name in zip(pairs, names, strict=True):
         published, seen = pair.published, pair.observed
         if read := _read(by_name[seen.place], seen, published.value):
-            claims.append(_suggestion(paper, pair, _name(seen, published, names), read))
+            claims.append(_suggestion(paper, pair, name, read))
         else:
             notes.append(
                 f"No safe way was found to read {numbers.show(seen.value)} from {seen.place}, "
                 f"which belongs with {numbers.show(published.value)} on page {published.page}."
             )
+    last = [] if claims else observed[-MAX_UNMATCHED:]
     unmatched = [
-        Unmatched(_name(seen, seen, names), read, seen.value)
-        for seen in ([] if claims else observed[-MAX_UNMATCHED:])
+        Unmatched(name, read, seen.value)
+        for seen, name in zip(last, naming.names(last), strict=True)
         if (read := _read(by_name[seen.place], seen, seen.value))
     ]
     return Suggestions(claims, unmatched, notes)
@@ -118,14 +122,3 @@ def _gives_away(way: dict[str, Any], answers: set[Decimal]) -> bool:
     texts = [literal, *row.values(), *row, way.get("column", ""), way.get("json_pointer", "")]
     held = {abs(found.value) for found in find_numbers(" ".join([literal, *row.values()]))}
     return bool(held & answers) or bool(re.search("[\0\ud800-\udfff]", "".join(texts)))
-
-
-def _name(seen: Figure, published: Figure, used: Counter[str]) -> str:
-    own = words.words(seen.label)[-3:] if seen.column else ()
-    row = words.words(seen.row_label)[-(2 if len(own) == 1 else 4) :] if len(own) < 2 else ()
-    header = words.words(seen.header)[-3:]
-    parts = [*row, *own, *header] or [*words.words(published.row_label)[-3:]] or ["value"]
-    name = "-".join(dict.fromkeys(parts))[:60]
-    name += "-bracketed" * (not own and seen.column > 0 and seen.label.endswith(" ("))
-    used[name] += 1
-    return name if used[name] == 1 else f"{name}-{used[name]}"

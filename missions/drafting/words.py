@@ -39,8 +39,9 @@ _NOT_A_RESULT_AFTER = re.compile(
 _NOT_A_RESULT_BEFORE = re.compile(rf" ?(?:{_UNITS})(?![\w.]\w|\w)|:\d|%\||px", re.IGNORECASE)
 _NOT_A_RESULT_NAME = re.compile(rf"(?<![a-z])(?:{_TIME}|{_SETTING})(?![a-z])", re.IGNORECASE)
 # Significance levels and their like, which nearly every paper and program prints.
-_CUSTOMARY = set(map(Decimal, ["0.001", "0.01", "0.025", "0.05", "0.1", "0.95", "0.975"]))
-_CUSTOMARY_PERCENT = set(map(Decimal, ["1", "2.5", "5", "10", "90", "95", "97.5", "99"]))
+_CUSTOMARY = set(map(Decimal, ["0.001", "0.01", "0.025", "0.05", "0.975"]))
+_ROUND = set(map(Decimal, ["0.1", "0.9", "0.95", "0.99"]))
+_OF_A_LEVEL = re.compile(r"\bci\b|conf|credib|interval|level|signif|alpha|α|[<>≤≥]", re.IGNORECASE)
 COUNTER = re.compile(r"(?<![a-z])(?:epochs?|iter(?:ation)?s?|steps?|batch)(?![a-z])", re.IGNORECASE)
 
 
@@ -56,6 +57,13 @@ def stems(text: str) -> tuple[str, ...]:
     return tuple(_SHORT_FORMS.get(word, word)[:5] for word in words(text))
 
 
+def is_plain_prose(label: str) -> bool:
+    """A sentence's words, with no name among them that might be another method's or data set's."""
+    found = _WORD.findall(label)[-8:]
+    fillers = [word for word in found if word.lower() in _FILLERS]
+    return bool(fillers) and all(word.islower() or word in fillers for word in found[:-1])
+
+
 def is_whole(value: Decimal) -> bool:
     return value.as_tuple().exponent == 0
 
@@ -64,8 +72,11 @@ def is_small_count_or_year(value: Decimal) -> bool:
     return is_whole(value) and (abs(value) < 100 or 1800 <= value <= 2100)
 
 
-def is_customary(value: Decimal, percent: bool) -> bool:
-    return value in (_CUSTOMARY_PERCENT if percent else _CUSTOMARY)
+def is_customary(value: Decimal, percent: bool, nearby: str) -> bool:
+    share = value / 100 if percent else value
+    if share in _CUSTOMARY and not percent:
+        return True
+    return (share in _CUSTOMARY or share in _ROUND) and bool(_OF_A_LEVEL.search(nearby))
 
 
 def is_incidental(before: str, after: str) -> bool:
