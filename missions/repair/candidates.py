@@ -1,5 +1,6 @@
 """The approved bytes as one commit in Forge's own copy, and as evidence."""
 
+import base64
 import hashlib
 import hmac
 import struct
@@ -114,7 +115,7 @@ def _pack_body(base: Source, candidate: Candidate) -> Iterator[bytes]:
 
 
 def as_mail(approval: Approval) -> bytes:
-    """The change as `git am --keep-cr` takes it, written afresh from what it really does."""
+    """The change as `git am` takes it, written afresh from what it really does."""
     mission = approval.mission
     with sources.snapshot(mission.source) as snapshot:
         candidate = apply(snapshot, store.read_bytes(approval.action_hash))
@@ -130,11 +131,14 @@ def as_mail(approval: Approval) -> bytes:
         )
     # On one line and after a word of ours, the reason cannot pass for a header or a diff.
     reason = f"Reason: {' '.join(approval.reason.split())}\n\n" if approval.reason else ""
+    content = as_bytes(f"{reason}Forge-Patch: {approval.action_hash}\n---\n{body}")
+    # Git takes plain carriage returns for the mail's own, and drops them.
+    encoded = b"\r" in content
     return as_bytes(
         f"From {candidate.commit_sha} Mon Sep 17 00:00:00 2001\n"
         "From: Research Forge <forge@localhost>\n"
         f"Date: {format_datetime(approval.requested_at)}\n"
         "Subject: [PATCH] Repair the experiment so that it runs\n"
-        "Content-Type: text/plain; charset=UTF-8\n\n"
-        f"{reason}Forge-Patch: {approval.action_hash}\n---\n{body}"
-    )
+        "Content-Type: text/plain; charset=UTF-8\n"
+        f"Content-Transfer-Encoding: {'base64' if encoded else '8bit'}\n\n"
+    ) + (base64.encodebytes(content) if encoded else content)
