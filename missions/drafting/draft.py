@@ -102,7 +102,8 @@ def _until_it_runs(
     mends: list[str] = []
     latest, pending = plan, []
     for _ in range(MAX_TRIALS - 1):
-        if not (trial.failure and (mend := mender.mend(latest, trial.failure))):
+        failure = trial.failure
+        if not (failure and (mend := mender.mend(latest, failure))):
             break
         latest, why = mend
         progress(why)
@@ -111,9 +112,9 @@ def _until_it_runs(
         if again.seconds is None and trial.seconds is not None:
             progress(again.failure.advice if again.failure else "")
             break
-        if again.failure != trial.failure:
+        if again.failure != failure:
             plan, trial, mends, pending = latest, again, mends + pending, []
-        elif not trial.failure.kind.startswith("removed"):  # an earlier day may yet have the name
+        elif not failure.kind.startswith("removed"):  # an earlier day may yet have the name
             break
     return plan, trial, mends + [f"Tried without success. {why}" for why in pending]
 
@@ -145,7 +146,8 @@ def _first_plan(
         raise BadInput(f"The working directory {error}.") from None
     if folder != "." and not any(path.startswith(f"{folder}/") for path in snapshot.files):
         raise BadInput(f"The commit has no folder {folder!r} to work in.")
-    argv, notes = request.command, []
+    argv = request.command
+    notes: list[str] = []
     if not argv:
         candidate, notes = commands.suggest(snapshot, folder)
         argv, folder = candidate.argv, candidate.working_directory

@@ -14,6 +14,7 @@ from missions.quotes import PaperNumbers
 _REACH = 120  # characters of a label
 _PERCENT = re.compile(r" ?(?:\\?%|per ?cent)")
 _HEADING = re.compile(r"[#\s]*[1-9]\d?\.\d\.? +[A-Z][a-z]+[^\d]*")
+_BIN = re.compile(r"(?:\d[-–]|(?:above|below|over|under) )\Z", re.IGNORECASE)  # 30-60%, above 90%
 _BOUND = re.compile(r"[<>≤≥]=? ?\Z")
 
 
@@ -67,13 +68,15 @@ def in_line(text: str, start: int, end: int, numbers: list[Printed], row: int) -
             continue
         before = text[max(start, found.start - 40) : found.start]
         after = text[found.end : min(end, found.end + 16)]
-        if words.is_incidental(before, after):
+        if words.is_incidental(before, after) or (
+            percent and words.is_whole(found.value) and _BIN.search(before)
+        ):
             continue
         if words.is_customary(found.value, percent, before[-24:] + after):
             customary.add(found)
         if found not in customary or not (percent or _BOUND.search(before)):
             kept.append((found, percent))
-    # In `Above 90%  -2.0056` and `k=100  0.93`, the whole number names the row.
+    # In `k=100  0.93` and `Accuracy (40% noise): 0.6`, the first number names the row.
     while len(kept) > 1 and _names_a_row(text, kept[0][0], kept[1][0]):
         del kept[0]
     # In a table's row, 0.05 is as likely to be a standard error.
@@ -99,6 +102,10 @@ def in_line(text: str, start: int, end: int, numbers: list[Printed], row: int) -
 
 def _names_a_row(text: str, first: Printed, second: Printed) -> bool:
     between = text[first.end : second.start]
+    if "(" in text[max(0, first.start - 1) : first.start] and re.fullmatch(
+        r"[\w %]+\): *", between
+    ):
+        return True
     whole, fraction = words.is_whole(first.value), not words.is_whole(second.value)
     return whole and fraction and not (words.words(between) or "±" in between or "(" in between)
 

@@ -20,6 +20,7 @@ NEAR = 0.1  # a near miss is within this share of the published value
 NEIGHBOURS = 6
 MAX_CANDIDATES = 30_000
 _PER_VALUE = 12
+_FEW_NAMES = 30
 _SAME, _TO_PERCENT, _FROM_PERCENT = Decimal(1), Decimal(100), Decimal("0.01")
 _OTHER_SPLITS = set(words.stems("validation training"))
 
@@ -210,6 +211,7 @@ class Matcher:
         budget = 4 * MAX_CANDIDATES
         # A README shows one line twice, with other settings the second time.
         answered = {f.wording for f in self.taken if any(f.wording)}
+        is_brief = len(by_word) <= _FEW_NAMES  # else one shared word is chance
         settled = {figure.name[-1:] for figure in self.taken}
         named = [figure for figure in self.published if figure.name[-1:] in by_word]
         turns = _turns(named) | _turns(self.observed)
@@ -218,7 +220,9 @@ class Matcher:
             if published in self.pairs or budget < 0:
                 continue
             name = published.name
-            in_prose = name[-1:] not in settled and words.is_plain_prose(published.label)
+            in_prose = (
+                is_brief and name[-1:] not in settled and words.is_plain_prose(published.label)
+            )
             for observed in by_word[name[-1:]][: 3 * _PER_VALUE]:
                 budget -= 1
                 known = len(set(name) & (observed.context | self.command))

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from itertools import accumulate, islice
+from functools import lru_cache
+from itertools import accumulate, islice, takewhile
 from typing import Any
 
 from evidence import numbers
@@ -70,13 +71,14 @@ def _in_text(text: str, seen: set[str], is_stderr: bool) -> list[Figure]:
             continue
         own.add(line)
         row = figures.in_line(line, 0, len(line), list(find_numbers(line)), at)
-        header = _header(lines, at) if row else ""
+        headers = _headers(lines, at) if row else []
         for figure in row:
             if not figure.label.rstrip().endswith((":", "=")):
-                figure.header = _header_cell(header, line, *figure.span)
+                cells = (_header_cell(header, line, *figure.span) for header in headers)
+                figure.header = next(filter(None, cells), "")
             figure.span = (starts[at] + figure.span[0], starts[at] + figure.span[1])
-            if not words.words(figure.row_label) and not figure.header:
-                figure.row_label = header[-120:] if at and header is lines[at - 1] else ""
+            if not (words.words(figure.row_label) or figure.header) and lines[at - 1] in headers:
+                figure.row_label = lines[at - 1][-120:]
         rows.append([figure for figure in row if not words.names_no_result(figure.header)])
         if (room := room - len(row) - 1) < 0:
             break
@@ -84,13 +86,16 @@ def _in_text(text: str, seen: set[str], is_stderr: bool) -> list[Figure]:
     return [figure for row in reversed(rows) for figure in row]
 
 
-def _header(lines: list[str], at: int) -> str:
-    for line in reversed(lines[max(0, at - SERIES) : at]):
-        if not line.strip() or len(line) > MAX_LINE:
-            break
-        if words.words(line) and not _MEASURED.search(line):
-            return line
-    return ""
+def _headers(lines: list[str], at: int) -> list[str]:
+    """Two, as pandas puts the name of its index under the header."""
+    above = reversed(lines[max(0, at - SERIES) : at])
+    block = takewhile(lambda line: line.strip() and len(line) <= MAX_LINE, above)
+    return list(islice(filter(_may_be_header, block), 2))
+
+
+@lru_cache(maxsize=4 * SERIES)
+def _may_be_header(line: str) -> bool:
+    return not _MEASURED.search(line) and bool(words.words(line))
 
 
 def _header_cell(header: str, line: str, start: int, end: int) -> str:

@@ -23,7 +23,6 @@ def reads(text: str, start: int, end: int) -> Iterator[dict[str, Any]]:
     line_start = text.rfind("\n", 0, start) + 1
     before, after = text[line_start:start], text[end : end + 200].partition("\n")[0]
     forms = list(dict.fromkeys(_forms(before, text[start:end], after)))
-    matches = {form: _positions(form, text, 2) for form in forms}
 
     def finds(span: tuple[int, int]) -> bool:
         return span[0] <= start and end <= span[1]
@@ -38,7 +37,7 @@ def reads(text: str, start: int, end: int) -> Iterator[dict[str, Any]]:
 
     series = words.COUNTER.search(before)
     for form in forms if not series else ():
-        if is_only(matches[form]):
+        if is_only(_positions(form, text, 2)):
             yield from unique(form)
     plain = forms[0]
     for heading in _headings(text, line_start) if not series else ():

@@ -69,7 +69,7 @@ def suggest(paper: PaperNumbers, outputs: list[Output], command: list[str]) -> S
         published, seen = pair.published, pair.observed
         if read := _read(by_name[seen.place], seen, published.value):
             claims.append(_suggestion(paper, pair, name, read))
-        else:
+        elif not pair.agrees:
             notes.append(
                 f"No safe way was found to read {numbers.show(seen.value)} from {seen.place}, "
                 f"which belongs with {numbers.show(published.value)} on page {published.page}."

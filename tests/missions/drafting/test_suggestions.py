@@ -210,6 +210,11 @@ def test_no_pattern_leans_on_another_result():
     assert [again.number(s.claim.read) for s in claims] == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.parametrize("label", ["Accuracy (40% noise):", "debt[30-60%]", "Above 70%", "k=250"])
+def test_a_number_in_a_rows_name_is_no_claim(label):
+    assert drafted(f"{label} 0.6034", f"{label} 0.6034") == [("0.6034", 0.6034)]
+
+
 def test_a_round_result_is_not_mistaken_for_a_confidence_level():
     assert drafted("Test accuracy: 0.97", "Test accuracy: 0.95") == [("0.97", 0.95)]
 
