@@ -19,6 +19,11 @@ _TOOLS = {
     "pytest": ["pytest"],
     "snakemake": ["snakemake"],
 }
+# A script's name may hold spaces, if it is quoted and no command such as `python a.py`.
+_WORD = re.compile(
+    r"""(['"])((?!(?:python|ipython|bash|sh|cd|jupyter)[\d.]* )[\w ./()-]+\.(?:py|ipynb|sh))\1"""
+    r"""|[^\s'";&|<>()=:]+"""
+)
 _ASIDE = re.compile(r"(^|/)(docs?|tests?|testing)/|(^|/)(setup|conftest|test_[^/]*)\.py$")
 
 
@@ -30,6 +35,10 @@ class Program:
     installs: list[str] = field(default_factory=list)
     python_2: str | None = None  # the file that shows it
     notes: list[str] = field(default_factory=list)
+
+
+def _unquoted(word: re.Match[str]) -> str:
+    return word[2] or word[0]
 
 
 class _Tracer:
@@ -50,7 +59,7 @@ class _Tracer:
 
     def read_command(self, text: str, folder: str, shell_scripts: set[str]) -> None:
         folders, previous = [folder], ""
-        for word in re.findall(r"[^\s'\";&|<>()=:]+", re.sub(r"(?m)^[ \t]*#.*", "", text)):
+        for word in map(_unquoted, _WORD.finditer(re.sub(r"(?m)^[ \t]*#.*", "", text))):
             if previous == "cd" and len(folders) < 20:
                 folders.insert(0, joined(folders[0], word))
             path = next((p for f in folders if (p := joined(f, word)) in self.files), "")
@@ -127,7 +136,11 @@ def trace(checkout: Checkout, argv: list[str], working_directory: str) -> Progra
         imports.read_code(argv[2])
         tracer.take(imports, "the command", Need.ALWAYS)
     else:
-        tracer.read_command(" ".join(argv), working_directory, set())
+        words = (
+            f"'{word}'" if joined(working_directory, word) in tracer.files else word
+            for word in argv
+        )
+        tracer.read_command(" ".join(words), working_directory, set())
     tracer.pending += [(script, Need.ALWAYS) for script in program.scripts]
     if not (inline or program.scripts):
         every = [

@@ -263,3 +263,9 @@ def test_any_file_gives_an_answer_whose_notes_are_single_lines(name, pieces):
 def test_a_cython_module_of_the_repository_is_not_taken_for_a_package(found):
     files = {"run.py": "import pyximport, Fast", "Fast.pyx": "import numpy\ncdef int n = 1"}
     assert found(files).requirements == ["cython", "numpy"]
+
+
+@pytest.mark.parametrize("argv", [["python", "my run.py"], ["sh", "-c", "python 'my run.py'"]])
+def test_a_script_may_have_a_space_in_its_name(found, argv):
+    files = {"my run.py": "import numpy", "other.py": "import pandas"}
+    assert found(files, argv).requirements == ["numpy"]
