@@ -32,6 +32,7 @@ class Figure:
     page: int = 0
     span: tuple[int, int] = (0, 0)
     header: str = ""
+    title: str = ""  # for a row without words: the line over its block
     read: dict[str, Any] = field(default_factory=dict)  # set where no pattern is needed
     index: int = 0  # in reading order
 

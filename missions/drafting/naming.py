@@ -37,6 +37,8 @@ def _words_or_digits(text: str) -> list[str]:
 
 
 def _name(figure: Figure, with_row: bool) -> str:
+    if figure.title:
+        return figure.title.replace(" ", "-")[:100]
     row = _phrases(figure.row_label)
     own = _phrases(figure.label)[-1] if words.words(figure.label) else []
     parts = (own or row[-1])[-4:]

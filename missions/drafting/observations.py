@@ -77,8 +77,11 @@ def _in_text(text: str, seen: set[str], is_stderr: bool) -> list[Figure]:
                 cells = (_header_cell(header, line, *figure.span) for header in headers)
                 figure.header = next(filter(None, cells), "")
             figure.span = (starts[at] + figure.span[0], starts[at] + figure.span[1])
-            if not (words.words(figure.row_label) or figure.header) and lines[at - 1] in headers:
-                figure.row_label = lines[at - 1][-120:]
+            if headers and not (words.words(figure.row_label) or figure.header):
+                down = lines[max(0, at - SERIES) : at][::-1].index(headers[0])
+                cell = f" row {down + 1} column {figure.column + 1}" * (len(row) > 1)
+                figure.title = " ".join(words.words(headers[0])[:3]) + cell
+                figure.row_label = figure.row_label if down else headers[0][-120:]
         rows.append([figure for figure in row if not words.names_no_result(figure.header)])
         if (room := room - len(row) - 1) < 0:
             break

@@ -12,6 +12,7 @@ from missions.printed_numbers import find_numbers
 
 MAX_OCCURRENCE = 200
 _NUMBER = r"[-+.\deE]+"
+_BETWEEN = r"[^-.\d\n]*"
 _SKIP = r"\S+"
 _RESULT = re.compile(r"\d\.\d|:\s+\(?-?\d|(?<![\w-])\d+%(?!\S)")
 # Clock times, dates, addresses and temporary names change from run to run.
@@ -40,9 +41,15 @@ def reads(text: str, start: int, end: int) -> Iterator[dict[str, Any]]:
         if is_only(_positions(form, text, 2)):
             yield from unique(form)
     plain = forms[0]
-    for heading in _headings(text, line_start) if not series else ():
-        if is_only(_positions(form := rf"{heading}[\s\S]*?{plain}", text, 2)):
-            yield from unique(form)
+    for heading, between in _headings(text, line_start) if not series else ():
+        below = [rf"{heading}[\s\S]*?{plain}"]
+        if plain.startswith("^"):  # a row without a name is known only by its place
+            below.insert(
+                0, rf"{heading}.*\n" + rf"(?:.*\n){{{between}}}" * bool(between) + plain[1:]
+            )
+        for form in below:
+            if is_only(_positions(form, text, 2)):
+                yield from unique(form)
     if not _positions(plain, text, 1, end):
         yield {"pattern": plain, "occurrence": "last"}
     for number, span in enumerate(_positions(plain, text, MAX_OCCURRENCE), 1):
@@ -72,6 +79,11 @@ def _forms(before: str, number: str, after: str) -> Iterator[str]:
         following = re.findall(r"\s*\S+", after[len(trail) :])[:3]
         if following and _is_word(following[0]):
             yield rf"(?<!\S){group} +{_joined(following, False)}"
+        # Counted by numbers, as NumPy pads inside its brackets according to the values.
+        passed = len(list(find_numbers(before)))
+        yield (
+            "^" + f"(?:{_BETWEEN}{_NUMBER}+){{{passed}}}" * bool(passed) + f"{_BETWEEN}({_NUMBER})"
+        )
         for keep_whole in (False, True):
             cells = f"^ *{_joined(tokens, keep_whole)}{gap if tokens else ''}"
             yield f"{cells}{_within(lead, trail, keep_whole)}"
@@ -103,15 +115,21 @@ def _indent(tokens: list[str]) -> str:
     return r"\s*" if tokens and tokens[0][0].isspace() else ""
 
 
-def _headings(text: str, line_start: int) -> Iterator[str]:
+def _headings(text: str, line_start: int) -> Iterator[tuple[str, int]]:
+    """Each with the number of lines between it and the line at `line_start`."""
     above = text[max(0, line_start - 3000) : line_start].split("\n")[-30:]
-    titles = (line for line in reversed(above) if words.words(line) and len(line) < 200)
-    for line in islice((line for line in titles if not _RESULT.search(line)), 3):
+    titles = (
+        (between, line)
+        for between, line in enumerate(reversed(above[:-1]))
+        if len(line) < 200 and words.words(line) and not _RESULT.search(line)
+    )
+    for between, line in islice(titles, 3):
         tokens = re.findall(r"\s*\S+", line)
         first = next((n for n, token in enumerate(tokens) if _is_word(token)), None)
         if first is not None:
-            yield _joined(tokens[first : first + 6], False)
-            yield _joined(tokens[first : first + 6], True)
+            forms = [_joined(tokens[first : first + 6], keep) for keep in (False, True)]
+            forms.append(f"^{_indent(tokens)}{_joined(tokens[: first + 12], True)}")
+            yield from ((form, between) for form in dict.fromkeys(forms))
 
 
 def _reads_as(token: str, number: str) -> bool:

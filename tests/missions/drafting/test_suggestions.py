@@ -215,6 +215,15 @@ def test_a_number_in_a_rows_name_is_no_claim(label):
     assert drafted(f"{label} 0.6034", f"{label} 0.6034") == [("0.6034", 0.6034)]
 
 
+def test_the_cells_of_a_bare_matrix_are_named_and_read_by_their_place():
+    text = "Upper bounds\n[[ 0.541  1.523]\n [ 2.094 13.425]]\n"
+    text += "Ratios\n[[ 0.981  0.874]\n [ 0.692  0.663]]"
+    claims = {s.claim.name: s.claim for s in suggestions(text, text).claims}
+    assert len(claims) == 8
+    other = Output("stdout", text.replace(" 0.692", "10.5").replace("0.663", "-7.25").encode())
+    assert other.number(claims["ratios-row-2-column-2"].read) == Decimal("-7.25")
+
+
 def test_a_round_result_is_not_mistaken_for_a_confidence_level():
     assert drafted("Test accuracy: 0.97", "Test accuracy: 0.95") == [("0.97", 0.95)]
 
