@@ -28,6 +28,7 @@ def append(run_id: UUID, entry: Entry) -> Event:
         data = entry.model_dump(mode="json")
         event = Event.objects.create(log=log, number=log.last_number, kind=entry.kind, data=data)
         transaction.on_commit(partial(feed.announce, run_id, event.number))
+        transaction.on_commit(partial(feed.announce, feed.ANY, event.pk))
     return event
 
 

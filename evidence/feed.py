@@ -14,9 +14,10 @@ from uuid import UUID
 
 from django.db import DatabaseError, connection
 
-from evidence.models import Log
+from evidence.models import Event, Log
 
 POLL_SECONDS = 0.1
+ANY = UUID(int=0)  # stands for every log; its number is the newest event's row
 logger = logging.getLogger(__name__)
 
 
@@ -75,6 +76,10 @@ def watching(run_id: UUID) -> Iterator[Callable[[float | None], bool]]:
         yield wait
 
 
+def newest_row() -> int:
+    return Event.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
 def _poll() -> None:
     global _polling
     while True:
@@ -87,6 +92,7 @@ def _poll() -> None:
             return
         try:
             logs = list(Log.objects.filter(id__in=run_ids).values_list("id", "last_number"))
+            logs += [(ANY, newest_row())] if ANY in run_ids else []
         except DatabaseError as error:
             logger.warning("The event feed cannot read the database: %s", error)
             connection.close()

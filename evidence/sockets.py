@@ -1,34 +1,48 @@
-"""A run's log over a WebSocket: every event after `?after=N`, in order, as JSON lists."""
+"""WebSockets for signed-in pages: one run's log, and news of any run."""
 
 import asyncio
-import re
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from uuid import UUID
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.http import QueryDict
 
 from evidence import events, feed
+from evidence.models import Event
 
-BATCH = 500
-
-
-@database_sync_to_async
-def _batch(run_id: UUID, after: int) -> list[dict]:
-    return [event.as_json() for event in events.after(run_id, after)[:BATCH]]
+BATCH = 2000
+SECONDS_BETWEEN_NEWS = 0.1
 
 
-class LogConsumer(AsyncJsonWebsocketConsumer):
+async def _growth(run_id: UUID) -> AsyncGenerator[None, None]:
+    """Yields at once, and again whenever the log has grown since the last time."""
+    loop, more = asyncio.get_running_loop(), asyncio.Event()
+
+    def ring() -> None:
+        with suppress(RuntimeError):  # The server is closing.
+            loop.call_soon_threadsafe(more.set)
+
+    with feed.subscribed(run_id, ring):
+        while True:
+            more.clear()
+            yield
+            await more.wait()
+
+
+class _Sending(AsyncJsonWebsocketConsumer):
     sender: asyncio.Task | None = None
+
+    async def send_for_ever(self, query: QueryDict) -> None:
+        raise NotImplementedError
 
     async def connect(self) -> None:
         if not self.scope["user"].is_authenticated:
             await self.close()
             return
         await self.accept()
-        after = re.search(rb"\bafter=(\d{1,9})", self.scope["query_string"])
-        run_id = self.scope["url_route"]["kwargs"]["run_id"]
-        self.sender = asyncio.create_task(self._send_from(run_id, int(after[1]) if after else 0))
+        self.sender = asyncio.create_task(self.send_for_ever(QueryDict(self.scope["query_string"])))
         # Whatever stops the sender, the client reconnects and resumes.
         self.sender.add_done_callback(self._hang_up)
 
@@ -36,24 +50,47 @@ class LogConsumer(AsyncJsonWebsocketConsumer):
         if not sender.cancelled():
             self.sender = asyncio.create_task(self.close())
 
-    async def _send_from(self, run_id: UUID, last: int) -> None:
-        loop, more = asyncio.get_running_loop(), asyncio.Event()
-
-        def ring() -> None:
-            with suppress(RuntimeError):  # The server is closing.
-                loop.call_soon_threadsafe(more.set)
-
-        with feed.subscribed(run_id, ring):
-            while True:
-                more.clear()
-                while batch := await _batch(run_id, last):
-                    await self.send_json(batch)
-                    last = batch[-1]["number"]
-                await more.wait()
-
     async def receive(self, *args: object, **kwargs: object) -> None:
         pass
 
     async def disconnect(self, code: int) -> None:
         if self.sender:
             self.sender.cancel()
+
+
+@database_sync_to_async
+def _batch(run_id: UUID, after: int) -> list[dict]:
+    return [event.as_json() for event in events.after(run_id, after)[:BATCH]]
+
+
+class LogConsumer(_Sending):
+    """Every event after `?after=N`, in order, as JSON lists."""
+
+    async def send_for_ever(self, query: QueryDict) -> None:
+        run_id, after = self.scope["url_route"]["kwargs"]["run_id"], query.get("after", "")[:9]
+        last = int(after) if after.isdecimal() else 0
+        async with aclosing(_growth(run_id)) as growth:
+            async for _ in growth:
+                while batch := await _batch(run_id, last):
+                    await self.send_json(batch)
+                    last = batch[-1]["number"]
+
+
+@database_sync_to_async
+def _news(kinds: list[str], seen: int | None) -> tuple[int, bool]:
+    newest = feed.newest_row()
+    # The first message covers the time between the page and its socket.
+    return newest, seen is None or Event.objects.filter(pk__gt=seen, kind__in=kinds).exists()
+
+
+class NewsConsumer(_Sending):
+    """For lists: says "more" when any run has logged an event of `?kinds=A B`."""
+
+    async def send_for_ever(self, query: QueryDict) -> None:
+        kinds, seen = query.get("kinds", "").split()[:50], None
+        async with aclosing(_growth(feed.ANY)) as growth:
+            async for _ in growth:
+                seen, matters = await _news(kinds, seen)
+                if matters:
+                    await self.send_json("more")
+                await asyncio.sleep(SECONDS_BETWEEN_NEWS)

@@ -37,6 +37,7 @@ Serve
   fsck        rehash the store
 """
 _NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve")
+_NEED_NO_PAGES = ("run", "demo", "replay", "init", "freeze", "ask", "citations", "image", "paper")
 
 
 def main() -> None:
@@ -81,6 +82,10 @@ def _manage(name: str, arguments: list[str]) -> None:
         # The broker starts up while Django does. If it cannot, the command says so.
         with suppress(Unavailable), sandbox.reporting_faults() as broker:
             broker.launch()
+    if name in _NEED_NO_PAGES:
+        settings.INSTALLED_APPS = [
+            a for a in settings.INSTALLED_APPS if a not in settings.PAGE_APPS
+        ]
     django.setup()
     from django.core.management import execute_from_command_line, get_commands
 

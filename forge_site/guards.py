@@ -5,9 +5,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urlsplit
 
+from channels.auth import get_user
 from channels.db import database_sync_to_async
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest, HttpResponse, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from evidence import documents
@@ -17,14 +19,24 @@ from missions import papers
 Application = Callable[..., Awaitable[None]]
 
 UPLOAD_LIMITS = {"/v1/papers": papers.MAX_BYTES + (1 << 20), "/v1/images": 64 << 30}
+PAGE_UPLOAD_LIMITS = {
+    "/missions/new/": papers.MAX_BYTES + (1 << 20),
+    "/missions/new/spec/": papers.MAX_BYTES + 3 * documents.MAX_BYTES,
+    "/missions/verify/": 64 << 30,
+}
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; "
-    "form-action 'self'"
+    "form-action 'self'; object-src 'none'"
 )
 
 
 def _headers(scope: dict[str, Any]) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+async def _signed_in(headers: dict[str, str]) -> bool:
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    return (await get_user({"session": SessionStore(key)})).is_authenticated
 
 
 def limit_bodies(application: Application) -> Application:
@@ -39,7 +51,10 @@ def limit_bodies(application: Application) -> Application:
             body = json.dumps({"detail": detail}).encode()
             await send({"type": "http.response.body", "body": body})
 
-        if scope["path"] in UPLOAD_LIMITS and "multipart/" in headers.get("content-type", ""):
+        upload = "multipart/" in headers.get("content-type", "")
+        if upload and scope["path"] in PAGE_UPLOAD_LIMITS and await _signed_in(headers):
+            limit = PAGE_UPLOAD_LIMITS[scope["path"]]
+        if upload and scope["path"] in UPLOAD_LIMITS:
             if not await database_sync_to_async(accounts.bearer)(headers.get("authorization", "")):
                 return await refuse(401, accounts.NO_TOKEN)
             limit = UPLOAD_LIMITS[scope["path"]]

@@ -52,7 +52,10 @@ if FORGE_PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
+# Only pages need these. A command that runs an experiment starts without them.
+PAGE_APPS = ["django.contrib.admin.apps.SimpleAdminConfig", "django_htmx"]
 INSTALLED_APPS = [
+    *PAGE_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -67,12 +70,14 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "forge_site.guards.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "forge_site.views.RefusalsAsPages",
 ]
 ROOT_URLCONF = "forge_site.urls"
 TEMPLATES = [
@@ -93,6 +98,11 @@ LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "forge_language", 365 * 24 * 3600
+MESSAGE_TAGS = {20: "info", 25: "good", 30: "warn", 40: "bad"}  # the stylesheet's tones
+CSRF_FAILURE_VIEW = "forge_site.views.stale_form"
 FILE_UPLOAD_TEMP_DIR = FORGE_SCRATCH
 # Cookies ignore ports, so Django's own names would clash with other servers on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "forge_session", "forge_csrf"

@@ -1,6 +1,8 @@
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
 from forge_site import schemas, views
 
@@ -12,8 +14,10 @@ urlpatterns = [
     path("sign-in/", views.sign_in, name="sign-in"),
     path("sign-in/<str:secret>", views.sign_in_by_link),
     path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),
+    path("language", login_not_required(set_language), name="language"),
     path("static/<path:path>", views.static_file),
     path("v1/openapi.json", schemas.OpenApi.as_view()),
     path("v1/schemas/<str:name>.json", schemas.JsonSchema.as_view()),
 ]
+handler403 = views.forbidden
 handler404 = views.not_found

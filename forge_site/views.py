@@ -6,7 +6,8 @@ from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.views import defaults
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
@@ -54,10 +55,34 @@ def health(request: HttpRequest) -> JsonResponse:
 def static_file(request: HttpRequest, path: str) -> HttpResponseBase:
     found = serve(request, path, insecure=True)
     # These files are small, and a streamed one would make Django warn under ASGI.
-    return HttpResponse(found, status=found.status_code, headers=dict(found.headers))
+    headers = {**found.headers, "Cache-Control": "max-age=60"}
+    return HttpResponse(found, status=found.status_code, headers=headers)
+
+
+def _problem(request: HttpRequest, status: int, heading: str, detail: str) -> HttpResponse:
+    context = {"heading": heading, "detail": detail}
+    return render(request, "forge_site/problem.html", context, status=status)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith(("/v1/", "/api/")):
         return JsonResponse({"detail": "There is nothing at this address."}, status=404)
-    return defaults.page_not_found(request, exception)
+    return _problem(request, 404, _("Not found"), _("There is nothing at this address."))
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _problem(request, 403, _("Not allowed"), _("This account may not do that."))
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = _("The form is out of date, or came from another site. Go back, reload and try again.")
+    return _problem(request, 403, _("Not allowed"), detail)
+
+
+class RefusalsAsPages(MiddlewareMixin):
+    """A refusal that a page does not put beside a field is still a message, and not a 500."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refusal):
+            return _problem(request, error.http_status, _("That cannot be done"), str(error))
+        return None

@@ -1,41 +1,86 @@
-// Follows a run's log. After a lost connection it resumes from the last number it saw.
-const log = document.getElementById("log");
-let last = 0;
-let refreshing = Promise.resolve();
+// Follows one run's log, and replays it. Live and replay differ only in `position`: the server
+// renders the page's regions as of that event, and each fold here is run over the same prefix.
+import { refresh } from "./regions.js";
+import { attachScrubber } from "./scrubber.js";
 
-function line(event) {
-  const data = event.data;
-  switch (event.kind) {
-    case "run.output":
-      return (data.skipped ? "[…]\n" : "") + data.text.replace(/\x1b\[[0-?]*[@-~]/g, "");
-    case "run.phase":
-      return `[run ${data.repeat}: ${data.phase}]\n`;
-    case "run.ended":
-      return `[run ${data.repeat} ended: ${data.stopped_by ?? `exit status ${data.exit_code}`}]\n`;
-    case "attempt.status":
-      return data.detail ? `[${data.detail}]\n` : "";
-    default:
-      return "";
+const root = document.documentElement;
+
+function listen(path, onMessage) {
+  let pause = 100;
+  (function connect() {
+    const socket = new WebSocket(location.origin.replace("http", "ws") + path());
+    socket.onopen = () => {
+      pause = 100;
+      delete root.dataset.offline;
+    };
+    socket.onmessage = ({ data }) => onMessage(JSON.parse(data));
+    socket.onclose = () => {
+      if (pause > 200) root.dataset.offline = "";
+      setTimeout(connect, pause);
+      pause = Math.min(pause * 2, 3000);
+    };
+  })();
+}
+
+class Run extends EventTarget {
+  events = []; // event N lies at index N - 1
+  #folds = [];
+
+  constructor({ live, last, at, quiet = "" }) {
+    super();
+    this.rendered = this.last = Number(last);
+    this.at = at ? Number(at) : null; // null while following the end
+    this.quiet = quiet.split(" ");
+    root.toggleAttribute("data-replaying", this.at !== null);
+    listen(
+      () => `/ws/logs/${live}?after=${this.events.length}`,
+      (batch) => this.#receive(batch),
+    );
+  }
+
+  get position() {
+    return this.at ?? this.last;
+  }
+
+  /** `start()` makes a state, `step(state, event)` changes it, and `show(state)` draws it. */
+  fold({ start, step, show }) {
+    this.#folds.push({ start, step, show, state: start(), done: 0 });
+    this.#draw();
+  }
+
+  /** Go to the moment after event `number`; at or past the end, follow the run again. */
+  seek(number) {
+    this.at = number < this.last ? number : null;
+    root.toggleAttribute("data-replaying", this.at !== null);
+    refresh(this.at);
+    this.#draw();
+  }
+
+  #receive(batch) {
+    this.events.push(...batch);
+    this.last = Math.max(this.last, this.events.length);
+    const matters = (event) => event.number > this.rendered && !this.quiet.includes(event.kind);
+    if (this.at === null && batch.some(matters)) refresh();
+    // A long log arrives in many batches, and is drawn once.
+    if (this.events.length >= this.rendered) this.#draw();
+  }
+
+  #draw() {
+    const end = Math.min(this.position, this.events.length);
+    for (const fold of this.#folds) {
+      if (fold.done > end) Object.assign(fold, { state: fold.start(), done: 0 });
+      while (fold.done < end) fold.step(fold.state, this.events[fold.done++]);
+      fold.show(fold.state);
+    }
+    this.dispatchEvent(new Event("move"));
   }
 }
 
-async function refresh() {
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  document.getElementById("summary").replaceWith(page.getElementById("summary") ?? "Sign in again.");
-  document.title = page.title;
-}
+const followed = document.querySelector("[data-live]");
+export const run = followed && new Run(followed.dataset);
 
-function connect() {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/logs/${log.dataset.run}?after=${last}`);
-  socket.onmessage = (message) => {
-    const events = JSON.parse(message.data);
-    const following = log.scrollTop + log.clientHeight >= log.scrollHeight - 20;
-    log.append(events.map(line).join(""));
-    if (following) log.scrollTop = log.scrollHeight;
-    last = events.at(-1).number;
-    if (events.some((event) => event.kind === "mission.status")) refreshing = refreshing.then(refresh, refresh);
-  };
-  socket.onclose = () => setTimeout(connect, 1000);
-}
+const scrubber = document.querySelector(".replay");
+if (run && scrubber) attachScrubber(scrubber, run);
 
-if (log) connect();
+const kinds = document.querySelector("[data-news]")?.dataset.news;
+if (kinds) listen(() => `/ws/news?${new URLSearchParams({ kinds })}`, () => refresh());

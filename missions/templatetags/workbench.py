@@ -1,0 +1,122 @@
+"""What all pages share: badges, icons, times. Every render imports this, so it stays light."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from django import template
+from django.templatetags.static import static
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from missions.models import Approval
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+register = template.Library()
+
+
+@dataclass(frozen=True)
+class State:
+    label: "StrOrPromise"
+    tone: str
+    own_icon: str = ""
+
+    @property
+    def icon(self) -> str:
+        return self.own_icon or self.tone
+
+
+# A verdict keeps its exact name, since bundles and the API use it too.
+STATES = {
+    "VERIFIED": State(_("VERIFIED"), "good"),
+    "VERIFIED_WITH_PATCH": State(_("VERIFIED_WITH_PATCH"), "patched"),
+    "NOT_REPRODUCED": State(_("NOT_REPRODUCED"), "bad"),
+    "INCONCLUSIVE": State(_("INCONCLUSIVE"), "warn"),
+    "UNVERIFIED": State(_("UNVERIFIED"), "warn"),
+    "READY": State(_("Queued"), "neutral", "clock"),
+    "QUEUED": State(_("Queued"), "neutral", "clock"),
+    "PENDING": State(_("Pending"), "neutral", "clock"),
+    "RUNNING": State(_("Running"), "busy"),
+    "VERIFYING": State(_("Sealing"), "busy"),
+    "WAITING_APPROVAL": State(_("Waiting for approval"), "warn", "person"),
+    "WAITING_INPUT": State(_("Waiting for you"), "warn", "person"),
+    "SUCCEEDED": State(_("Succeeded"), "good"),
+    "DEGRADED": State(_("Degraded"), "warn"),
+    "RETRYABLE": State(_("To be tried again"), "warn", "again"),
+    "FAILED": State(_("Failed"), "bad"),
+    "CANCELLING": State(_("Cancelling"), "busy"),
+    "CANCELLED": State(_("Cancelled"), "neutral"),
+    "APPROVED": State(_("Approved"), "good"),
+    "REJECTED": State(_("Rejected"), "bad"),
+    "EXPIRED": State(_("Expired"), "neutral", "clock"),
+    "LOW": State(_("LOW risk"), "neutral", "shield"),
+    "HIGH": State(_("HIGH risk"), "bad", "warn"),
+    "STARTED": State(_("Started"), "neutral", "clock"),
+    "DONE": State(_("Done"), "good"),
+    "LOST": State(_("Lost"), "warn"),
+}
+
+
+@register.filter
+def state(code: str) -> State:
+    return STATES.get(code) or State(code, "neutral")
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon{}" aria-hidden="true"><use href="{}#{}"/></svg>',
+        " busy" * (name == "busy"),
+        static("forge/icons.svg"),
+        name,
+    )
+
+
+@register.simple_tag
+def badge(code: str = "", label: str = "", tone: str = "neutral") -> SafeString:
+    """A known state by its code, or any label in a tone. Never colour alone."""
+    shown = State(label, tone) if label else state(code)
+    return format_html(
+        '<span class="badge {}" data-state="{}">{}{}</span>',
+        *(shown.tone, code, icon(shown.icon), shown.label),
+    )
+
+
+@register.simple_tag
+def copyable(text: str, length: int | None = None) -> SafeString:
+    return format_html(
+        '<button type="button" class="copy" data-copy="{}" title="{}"><code>{}</code>{}</button>',
+        *(text, gettext("Copy %(text)s") % {"text": text}, str(text)[:length], icon("copy")),
+    )
+
+
+@register.filter
+def when(moment: datetime | None, form: str = "date") -> str:
+    """In UTC; the browser rewrites it in the reader's zone. `when:"clock"` leaves out the day."""
+    if moment is None:
+        return "—"
+    clock = form == "clock"
+    text = moment.strftime("%H:%M:%S UTC" if clock else "%Y-%m-%d %H:%M UTC")
+    return format_html(
+        '<time datetime="{}"{}>{}</time>', moment.isoformat(), " data-clock" * clock, text
+    )
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "—"
+    if seconds < 120:
+        return gettext("%s s") % f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f}"
+    if seconds < 7200:
+        return gettext("%s min") % round(seconds / 60)
+    return gettext("%s h") % f"{round(seconds / 3600, 1):g}"
+
+
+@register.simple_tag
+def pending_approvals() -> int:
+    return Approval.objects.filter(status=Approval.Status.PENDING).count()
