@@ -133,8 +133,7 @@ def _judge_runs(
     complete = len(runs) == len(commands) and not halt
     claims = [_result(spec, claim, readings, complete) for claim in spec.claims]
     # A claim with no number comes before one that differs: it makes the whole run unsound.
-    for result in sorted(claims, key=lambda result: result.value is not None):
-        checks.append(_claim_check(result))
+    checks += map(_claim_check, sorted(claims, key=lambda claim: claim.value is not None))
     return _conclude(checks, claims)
 
 

@@ -18,8 +18,11 @@ class Channel(memory.Channel):
 
 class Transport(memory.Transport):
     Channel = Channel
+    channels: list[Channel]  # type: ignore[assignment]
+    cycle: Any
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **options: Any) -> None:
+        timeout = options.get("timeout")
         with _arrival:
             _arrival.wait_for(self._has_mail, timeout)
         try:

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import cast
 
 from django.db import transaction
 
@@ -93,8 +94,8 @@ class Execution:
                 raise error
             case (operation, Run() as run):
                 self._record(operation, run)
-            case (operation, dict() as progress):
-                self._note(operation, progress)
+            case (operation, progress):
+                self._note(operation, cast(Progress, progress))
         self.log.flush()
 
     def _note(self, operation: Operation, progress: Progress) -> None:

@@ -33,7 +33,7 @@ def judge(mission: Mission, halt: Halt | None) -> Contents:
         image=record.Image.model_validate(image, from_attributes=True),
         runs=runs,
         repairs=repairs,
-        repair_ended=(mission.repair_ended or None) if runs else None,  # type: ignore[arg-type]
+        repair_ended=(mission.repair_ended or None) if runs else None,
         halt=halt,
         quotes=mission.quotes,
         replay_of=mission.replay_of,

@@ -31,7 +31,7 @@ class Supplied:
 
 def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Progress) -> Attempt:
     with opened(path) as file:
-        bundle_sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        bundle_sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         bundle = verify(file, trusted_keys)
         if not bundle.trusted:
             progress(

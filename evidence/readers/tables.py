@@ -44,7 +44,7 @@ class Table:
         def value(cell: str) -> Decimal:
             if not cell:
                 raise Unreadable(f"the cell in column {column!r} is empty")
-            mark = read.decimal_mark
+            mark: str | None = read.decimal_mark
             if not mark and len(set(numbers.readings(numbers.locate(cell)["digits"]).values())) > 1:
                 mark = self._mark(delimiter)
             return numbers.parse(cell, mark, point_is_usual=delimiter != ";")
@@ -56,7 +56,7 @@ class Table:
     def _delimiter(self, names: list[str]) -> str:
         """The one that gives the widest header with all of `names` in it."""
         needed = set(map(_folded, names))
-        widths = {}
+        widths: dict[str, int] = {}
         widest: Row = []
         for delimiter in DELIMITERS:
             for row in islice(self.rows(delimiter), HEADER_ROWS):

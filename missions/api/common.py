@@ -5,11 +5,12 @@ import json
 import time
 from collections.abc import AsyncIterator, Callable
 from functools import wraps
-from typing import IO, Any
+from typing import IO, Any, cast
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -120,16 +121,17 @@ def idempotent(post: Callable[..., Response]) -> Callable[..., Response]:
         asked = json.dumps([request.path, request.data], sort_keys=True, default=_fingerprint)
         request_sha256 = hashlib.sha256(asked.encode()).hexdigest()
         # A lock, not a transaction: the call may be slow, and must not hold up the database.
+        user = cast(User, request.user)
         stripe = hashlib.sha256(key.encode()).hexdigest()[:2]
         with FileLock(settings.FORGE_HOME / "locks" / f"call-{stripe}"):
-            earlier = IdempotentCall.objects.filter(user_id=request.user.pk, key=key).first()
+            earlier = IdempotentCall.objects.filter(user=user, key=key).first()
             if earlier and earlier.request_sha256 != request_sha256:
                 raise Conflict("This Idempotency-Key was used for another request. Use a new key.")
             if earlier:
                 return Response(earlier.answer, earlier.status)
             response = post(view, request, *args, **kwargs)
             IdempotentCall.objects.create(
-                user_id=request.user.pk,
+                user=user,
                 key=key,
                 request_sha256=request_sha256,
                 status=response.status_code,

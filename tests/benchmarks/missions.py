@@ -198,9 +198,8 @@ def main():
     for package in ("broker", "evidence", "forge_site", "missions", "studio"):
         compileall.compile_dir(settings.BASE_DIR / package, quiet=2)
     ensure_migrated()
-    print(
-        f"{os.cpu_count()} CPUs, load {os.getloadavg()[0]:.1f}\n\n| Work | Forge | Beside | Ratio |\n|---|---|---|---|"
-    )
+    print(f"{os.cpu_count()} CPUs, load {os.getloadavg()[0]:.1f}\n")
+    print("| Work | Forge | Beside | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         lab = Lab(Path(folder))
         load_image(lab)

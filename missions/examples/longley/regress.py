@@ -31,7 +31,7 @@ def main() -> None:
         json.dump(dict(zip(["intercept", *names[1:]], map(float, fitted), strict=True)), file)
 
     residuals = [y - dot(fitted, x) for y, *x in zip(target, *columns, strict=True)]
-    centred = [y - sum(target) / len(target) for y in target]
+    centred = [y - sum(target, Fraction(0)) / len(target) for y in target]
     print("R-squared:", float(1 - dot(residuals, residuals) / dot(centred, centred)))
 
 
