@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
+from itertools import accumulate
 
 from missions.drafting import words
 from missions.drafting.figures import Figure
@@ -10,6 +12,8 @@ _BREAK = re.compile(r"\s{2,}|[{|;\t]|-{3,}|[.,] ")
 
 
 def names(figures: list[Figure]) -> list[str]:
+    # In `the bounds are 1.2 and 3.4`, the second goes by the first one's words.
+    figures = list(accumulate(figures, _inheriting))
     short = [_name(figure, with_row=False) for figure in figures]
     shared, used = Counter(short), Counter[str]()
     unique = []
@@ -21,6 +25,13 @@ def names(figures: list[Figure]) -> list[str]:
         used[name] += 1
         unique.append(name)
     return unique
+
+
+def _inheriting(previous: Figure, figure: Figure) -> Figure:
+    follows = (previous.place, previous.row) == (figure.place, figure.row)
+    if follows and figure.label.strip(" ,") in ("and", "to"):
+        return replace(figure, label=previous.label)
+    return figure
 
 
 def _phrases(text: str) -> list[list[str]]:
@@ -42,7 +53,7 @@ def _name(figure: Figure, with_row: bool) -> str:
     row = _phrases(figure.row_label)
     own = _phrases(figure.label)[-1] if words.words(figure.label) else []
     parts = (own or row[-1])[-4:]
-    if with_row and (figure.column or len(row) > 1 or len(row[0]) < 6):
+    if with_row and len(own) < 4 and (figure.column or len(row) > 1):
         first = [word for phrase in row[: -1 if len(row) > 1 else 1] for word in phrase][:5]
         parts = first + [word for word in parts if word not in first]
     header = list(words.words(figure.header)[-3:])
