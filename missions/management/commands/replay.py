@@ -44,7 +44,7 @@ class Command(MissionCommand):
                 c["name"],
                 c["original"] or "—",
                 c["replayed"] or "—",
-                "same" if c["same"] else "differs",
+                "same" if c["same"] else "differs" if c["original"] and c["replayed"] else "",
             ]
             for c in compared["claims"]
         ]
