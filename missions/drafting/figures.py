@@ -107,6 +107,8 @@ def _names_a_row(text: str, first: Printed, second: Printed) -> bool:
         r"[\w %]+\): *", between
     ):
         return True
+    if between.startswith("%:"):
+        return True
     whole, fraction = words.is_whole(first.value), not words.is_whole(second.value)
     return whole and fraction and not (words.words(between) or "±" in between or "(" in between)
 

@@ -32,6 +32,7 @@ _DECIMAL = re.compile(r"\d[.,]\d")
 _OF_PYTHON = re.compile(
     r"  |.*(?:Warning|Error): "
 )  # a warning, a traceback, or the code they quote
+_WHOLE_RESULT = re.compile(r"^(.*[:=] +)(-?[0-9]{1,15}) *$", re.MULTILINE)
 _HEADER_CELL = re.compile(r"(?:\S| (?=\S))+")
 
 
@@ -50,6 +51,16 @@ def observe(outputs: list[Output]) -> list[Figure]:
                 figure.place = output.name
             found += own
     return found
+
+
+def last_whole_numbers(output: Output) -> list[Figure]:
+    """Like counts, they are never matched. A person can tell which are results."""
+    text = output.shown
+    return [
+        Figure(Decimal(m[2]), False, m[1], m[1], "", m.start(), 0, 1, output.name, span=m.span(2))
+        for m in _WHOLE_RESULT.finditer(text, max(0, len(text) - MAX_LINE))
+        if not words.is_incidental(m[1], "")
+    ]
 
 
 def _in_text(text: str, seen: set[str], is_stderr: bool) -> list[Figure]:

@@ -74,7 +74,8 @@ def suggest(paper: PaperNumbers, outputs: list[Output], command: list[str]) -> S
                 f"No safe way was found to read {numbers.show(seen.value)} from {seen.place}, "
                 f"which belongs with {numbers.show(published.value)} on page {published.page}."
             )
-    last = [] if claims else observed[-MAX_UNMATCHED:]
+    whole = observations.last_whole_numbers(outputs[0]) if outputs and not observed else []
+    last = [] if claims else (observed or whole)[-MAX_UNMATCHED:]
     unmatched = [
         Unmatched(name, read, seen.value)
         for seen, name in zip(last, naming.names(last), strict=True)

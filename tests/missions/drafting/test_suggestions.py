@@ -210,7 +210,9 @@ def test_no_pattern_leans_on_another_result():
     assert [again.number(s.claim.read) for s in claims] == [1, 2, 3, 4, 5, 6]
 
 
-@pytest.mark.parametrize("label", ["Accuracy (40% noise):", "debt[30-60%]", "Above 70%", "k=250"])
+@pytest.mark.parametrize(
+    "label", ["Accuracy (40% noise):", "debt[30-60%]", "Above 70%", "k=250", "65%: mean ="]
+)
 def test_a_number_in_a_rows_name_is_no_claim(label):
     assert drafted(f"{label} 0.6034", f"{label} 0.6034") == [("0.6034", 0.6034)]
 
@@ -236,13 +238,14 @@ def test_a_log_that_was_cut_is_read_from_its_end():
     assert output.number(only.claim.read) == Decimal("0.9241")
 
 
-def test_with_nothing_matched_the_last_numbers_are_offered_ready_to_fill_in():
-    found = suggestions("No numbers here.", "kappa: 0.4412")
+@pytest.mark.parametrize(("log", "value"), [("kappa: 0.4412", "0.44"), ("sets found:  2", "2")])
+def test_with_nothing_matched_the_last_numbers_are_offered_ready_to_fill_in(log, value):
+    found = suggestions("No numbers here.", log)
     text = writing.draft_text({}, found, [], [])
     assert documents.load(text) == {"claims": None}
-    filled = text.replace("  # - ", "  - ").replace("  #   ", "    ").replace("''", "'0.44'")
+    filled = text.replace("  # - ", "  - ").replace("  #   ", "    ").replace("''", value)
     [claim] = map(Claim.model_validate, documents.load(filled)["claims"])
-    assert claim.accepts(Output("stdout", b"kappa: 0.4412").number(claim.read))
+    assert claim.accepts(Output("stdout", log.encode()).number(claim.read))
 
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=30)
