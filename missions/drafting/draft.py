@@ -79,6 +79,8 @@ def draft(request: Request, reach: Reach, progress: Progress, home: Path | None 
         return os.path.relpath(reach.path(location), (home or reach.base).resolve())
 
     plan, trial, mends = _until_it_runs(plan, attempt, mender, progress)
+    if plan.environment.get("as_of") != "commit":
+        notes = [note for note in notes if "day of the commit" not in note]
     found = suggest(quotes.paper_numbers(paper), trial.outputs, plan.run_argv)
     failure = trial.failure.advice if trial.failure else None
     if "path" in paper_form:
@@ -163,7 +165,6 @@ def _first_plan(
         environment["python"] = request.python
     if request.as_of:
         environment["as_of"] = None if request.as_of.lower() == "today" else request.as_of
-        notes = [note for note in notes if "day of the commit" not in note]
     return Plan(argv, folder, request.setup, request.env, environment), notes
 
 
