@@ -1,0 +1,45 @@
+"""What the agent builder and the designer keep."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+
+class StoredAgent(models.Model):
+    name = models.CharField(max_length=40, unique=True)
+    definition = models.JSONField()  # a `studio.teams.schema.Agent`
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class StoredTeam(models.Model):
+    name = models.CharField(max_length=40, unique=True)
+    members = models.JSONField()  # a list of `studio.pages.teams.Member`
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DryRun(models.Model):
+    """Not a Run, so nothing that lists, counts or queues runs can meet one."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    members = models.JSONField()  # the design that was tried, to go back to
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Completion(models.Model):
+    """What a person typed into the handoff form, while its pins are resolved and looked over."""
+
+    preparation = models.OneToOneField("missions.Preparation", models.CASCADE, primary_key=True)
+    run = models.ForeignKey("studio.Run", models.CASCADE, related_name="+")
+    typed = models.JSONField()
+    mission = models.ForeignKey("missions.Mission", models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.pk)
