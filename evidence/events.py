@@ -4,12 +4,19 @@ from functools import partial
 from typing import ClassVar
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from pydantic import BaseModel, ConfigDict
 
 from evidence import feed
 from evidence.models import Event, Log
+
+# Creates, locks and counts in one statement, on SQLite and PostgreSQL alike. The ORM takes three.
+_NEXT_NUMBER = """
+    INSERT INTO evidence_log (id, last_number) VALUES (%s, 1)
+    ON CONFLICT (id) DO UPDATE SET last_number = evidence_log.last_number + 1
+    RETURNING last_number
+"""
 
 
 class Entry(BaseModel):
@@ -21,12 +28,10 @@ class Entry(BaseModel):
 
 def append(run_id: UUID, entry: Entry) -> Event:
     """Number and store an event. Inside a transaction it commits, or not, with the rest."""
-    with transaction.atomic(savepoint=False):
-        log, _ = Log.objects.select_for_update().get_or_create(id=run_id)
-        log.last_number += 1
-        log.save(update_fields=["last_number"])
-        data = entry.model_dump(mode="json")
-        event = Event.objects.create(log=log, number=log.last_number, kind=entry.kind, data=data)
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute(_NEXT_NUMBER, [Log._meta.pk.get_db_prep_value(run_id, connection)])
+        (number,), data = cursor.fetchone(), entry.model_dump(mode="json")
+        event = Event.objects.create(log_id=run_id, number=number, kind=entry.kind, data=data)
         transaction.on_commit(partial(feed.announce, run_id, event.number))
         transaction.on_commit(partial(feed.announce, feed.ANY, event.pk))
     return event
