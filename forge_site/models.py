@@ -1,6 +1,10 @@
 from django.conf import settings
 from django.db import models
 
+from forge_site.status.models import Heartbeat
+
+__all__ = ["Heartbeat", "Token"]
+
 
 class Token(models.Model):
     """An API token or a one-time sign-in link. Only the secret's hash is stored."""
