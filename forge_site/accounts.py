@@ -35,10 +35,14 @@ def bearer(authorization: str) -> User | None:
     ).first()
 
 
-def sign_in_link() -> str:
+def link_for(secret: str) -> str:
     served = ADDRESS_FILE.read_text() if ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
     address = settings.FORGE_PUBLIC_URL or served
-    return f"{address}/sign-in/{issue(owner(), Token.Kind.SIGN_IN)}"
+    return f"{address}/sign-in/{secret}"
+
+
+def sign_in_link() -> str:
+    return link_for(issue(owner(), Token.Kind.SIGN_IN))
 
 
 def redeem(secret: str) -> User | None:

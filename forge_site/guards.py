@@ -15,6 +15,7 @@ from django.http.request import split_domain_port, validate_host
 from evidence import documents
 from forge_site import accounts
 from missions import papers
+from missions.pages.checking import MAX_BUNDLE_BYTES
 
 Application = Callable[..., Awaitable[None]]
 
@@ -22,7 +23,7 @@ UPLOAD_LIMITS = {"/v1/papers": papers.MAX_BYTES + (1 << 20), "/v1/images": 64 <<
 PAGE_UPLOAD_LIMITS = {
     "/missions/new/": papers.MAX_BYTES + (1 << 20),
     "/missions/new/spec/": papers.MAX_BYTES + 3 * documents.MAX_BYTES,
-    "/missions/verify/": 64 << 30,
+    "/missions/verify/": MAX_BUNDLE_BYTES + (1 << 20),
 }
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; "

@@ -4,12 +4,13 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
-from forge_site import schemas, views
+from forge_site import admin, schemas, views
 
 urlpatterns = [
     path("", include("missions.urls")),
     path("", include("studio.urls")),
     path("", RedirectView.as_view(pattern_name="missions")),
+    path("admin/", admin.site.urls),
     path("healthz", views.health),
     path("sign-in/", views.sign_in, name="sign-in"),
     path("sign-in/<str:secret>", views.sign_in_by_link),

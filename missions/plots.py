@@ -46,8 +46,11 @@ def _row(claim: Claim, result: ClaimResult, top: int) -> Row:
     )
 
 
-def claims_plot(claims: list[Claim], results: list[ClaimResult]) -> dict[str, object]:
+def rows(claims: list[Claim], results: list[ClaimResult]) -> list[Row]:
     pairs = enumerate(zip(claims, results, strict=True))
-    rows = [_row(claim, result, 30 + index * ROW_HEIGHT) for index, (claim, result) in pairs]
-    height = 34 + len(rows) * ROW_HEIGHT
-    return {"rows": rows, "height": height, "left": LEFT, "right": RIGHT, "middle": MIDDLE}
+    return [_row(claim, result, 30 + index * ROW_HEIGHT) for index, (claim, result) in pairs]
+
+
+def claims_plot(claims: list[Claim], results: list[ClaimResult]) -> dict[str, object]:
+    drawn, height = rows(claims, results), 34 + len(claims) * ROW_HEIGHT
+    return {"rows": drawn, "height": height, "left": LEFT, "right": RIGHT, "middle": MIDDLE}

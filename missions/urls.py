@@ -1,6 +1,5 @@
-from django.urls import path
+from django.urls import include, path
 
-from missions import pages
 from missions.api import missions, preparations, repair
 
 urlpatterns = [
@@ -17,8 +16,5 @@ urlpatterns = [
     path("v1/images", preparations.Images.as_view()),
     path("v1/specs/freeze", preparations.Freeze.as_view()),
     path("v1/preparations/<uuid:preparation_id>", preparations.OnePreparation.as_view()),
-    path("missions/", pages.mission_list, name="missions"),
-    path("missions/<uuid:mission_id>/", pages.mission_page, name="mission"),
-    path("missions/<uuid:mission_id>/cancel", pages.cancel, name="mission-cancel"),
-    path("missions/<uuid:mission_id>/bundle", pages.bundle, name="mission-bundle"),
+    path("missions/", include("missions.pages.urls")),
 ]

@@ -155,14 +155,19 @@ def _fingerprint(value: Any) -> str:
 def download(
     request: HttpRequest, sha256: str, filename: str, content_type: str
 ) -> StreamingHttpResponse:
-    stream = store.open_blob(sha256)
+    return streamed(request, store.open_blob(sha256), store.size(sha256), filename, content_type)
+
+
+def streamed(
+    request: HttpRequest, stream: IO[bytes], size: int, filename: str, content_type: str
+) -> StreamingHttpResponse:
     # Under ASGI, Django would read an ordinary iterator whole before sending any of it.
     asynchronous = isinstance(request, ASGIRequest)
     return StreamingHttpResponse(
         _chunks(stream) if asynchronous else iter(lambda: stream.read(CHUNK), b""),
         content_type=content_type,
         headers={
-            "Content-Length": str(store.size(sha256)),
+            "Content-Length": str(size),
             "Content-Disposition": content_disposition_header(True, filename),
         },
     )

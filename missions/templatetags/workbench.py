@@ -1,5 +1,7 @@
 """What all pages share: badges, icons, times. Every render imports this, so it stays light."""
 
+import re
+import shlex
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -24,6 +26,9 @@ class State:
     label: "StrOrPromise"
     tone: str
     own_icon: str = ""
+
+    def __str__(self) -> str:
+        return str(self.label)
 
     @property
     def icon(self) -> str:
@@ -115,6 +120,25 @@ def duration(seconds: float | None) -> str:
     if seconds < 7200:
         return gettext("%s min") % round(seconds / 60)
     return gettext("%s h") % f"{round(seconds / 3600, 1):g}"
+
+
+@register.filter
+def command(argv: list[str]) -> str:
+    return shlex.join(argv)
+
+
+@register.filter
+def passing(results: list[dict[str, object]]) -> int:
+    return sum(bool(result["passed"]) for result in results)
+
+
+@register.filter
+def marked(quote: str, number: str) -> str:
+    """The quote, with the number highlighted where it is spelled the same."""
+    found = re.search(rf"(?<![\d.]){re.escape(number)}(?!\.?\d)", quote)
+    if found is None:
+        return quote
+    return format_html("{}<mark>{}</mark>{}", quote[: found.start()], number, quote[found.end() :])
 
 
 @register.simple_tag

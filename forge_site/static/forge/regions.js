@@ -1,11 +1,17 @@
 // Brings a page up to date: fetches it again, and replaces each [data-region] that has changed.
+// One with data-pinned="ID" stays as it is, and the element of that id is shown instead.
 
-const served = new Map(regionsOf(document).map((region) => [region.id, region.outerHTML]));
+const served = new Map(regionsOf(document).map((region) => [region.id, essence(region)]));
 let wanted = null;
 let fetching = false;
 
 function regionsOf(page) {
   return [...page.querySelectorAll("[data-region]")];
+}
+
+function essence(region) {
+  // The CSRF token is masked afresh for each answer.
+  return region.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
 }
 
 function replace(old, fresh) {
@@ -14,7 +20,7 @@ function replace(old, fresh) {
   }
   const focused = old.contains(document.activeElement) && document.activeElement.id;
   // The region itself stays, so that a screen reader announces the change.
-  old.className = fresh.className;
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
   old.replaceChildren(...fresh.childNodes);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   htmx.process(old);
@@ -29,7 +35,7 @@ function filters() {
 
 async function load(address) {
   const asked = filters();
-  const answer = await fetch(address, { headers: { "Forge-Regions": "1" } });
+  const answer = await fetch(address);
   if (answer.redirected) return location.replace(answer.url);
   if (!answer.ok) throw new Error(`The server answered ${answer.status}`);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
@@ -37,9 +43,10 @@ async function load(address) {
   if (filters() !== asked) return void (wanted ??= new URL(location.href));
   for (const fresh of regionsOf(page)) {
     const old = document.getElementById(fresh.id);
-    if (!old || served.get(fresh.id) === fresh.outerHTML) continue;
-    served.set(fresh.id, fresh.outerHTML);
-    replace(old, fresh);
+    if (!old || served.get(fresh.id) === essence(fresh)) continue;
+    served.set(fresh.id, essence(fresh));
+    if (old.dataset.pinned) document.getElementById(old.dataset.pinned).hidden = false;
+    else replace(old, fresh);
   }
   document.title = page.title;
   const [icon, next] = [document, page].map((each) => each.querySelector("link[rel=icon]"));

@@ -1,0 +1,1 @@
+"""The desk: approvals, sandboxes, and records that nobody can change."""
