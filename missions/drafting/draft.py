@@ -16,7 +16,7 @@ from missions import drafts, files, papers, quotes, sources, submission
 from missions.drafting import checkouts, commands, writing
 from missions.drafting.mending import Mender
 from missions.drafting.request import Plan, Request, name_of
-from missions.drafting.suggestions import Suggestion, suggest
+from missions.drafting.suggestions import Suggestion, Unmatched, suggest
 from missions.drafting.trials import Trial, run_trial
 from missions.environments import images
 from missions.environments.request import Environment
@@ -36,6 +36,7 @@ class Drafted:
     notes: list[str]  # how the command and the environment were chosen
     warnings: list[str]
     failure: str | None  # why the last trial failed, and what to try
+    unmatched: list[Unmatched]
 
 
 def draft(request: Request, reach: Reach, progress: Progress, home: Path | None = None) -> Drafted:
@@ -93,7 +94,7 @@ def draft(request: Request, reach: Reach, progress: Progress, home: Path | None 
         run_argv = drafts.take_loose_forms(final).document["execution"]["run_argv"]
         claims = writing.drafted_claims(found)
         Draft.objects.create(paper=paper, source=source, run_argv=run_argv, claims=claims)
-    return Drafted(text, final, found.claims, notes + mends, warnings, failure)
+    return Drafted(text, final, found.claims, notes + mends, warnings, failure, found.unmatched)
 
 
 def _until_it_runs(
@@ -126,6 +127,8 @@ def _paper(
 ) -> tuple[Paper, dict[str, str]]:
     """The paper, and the way a draft names it. A name that is not here may be the repository's."""
     location = request.paper
+    if registered := Paper.objects.filter(artifact_id=location).first():
+        return registered, {"sha256": registered.sha256}
     if is_url(location):
         validate(drafts.LoosePaper, {"url": location})
         return papers.add(location, reach, progress), {"url": location}
