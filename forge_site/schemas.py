@@ -13,7 +13,12 @@ from rest_framework.views import APIView
 
 from missions.api.common import Detail
 
-DOCUMENTS = {"spec-v1": "evidence.spec_v1.SpecV1", "spec-v2": "evidence.spec.Spec"}
+DOCUMENTS = {
+    "spec-v1": "evidence.spec_v1.SpecV1",
+    "spec-v2": "evidence.spec.Spec",
+    "research-proposal-v1": "studio.proposals.contracts.ResearchProposal",
+    "verified-result-v1": "studio.proposals.contracts.VerifiedResult",
+}
 NAMES = ["openapi", *DOCUMENTS]
 
 

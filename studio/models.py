@@ -7,6 +7,7 @@ from django.utils import timezone
 from evidence.leases import Leased
 from evidence.models import Event
 from studio.pages import models as _page_tables  # noqa: F401
+from studio.proposals.models import Confirmation as Confirmation
 
 
 class Status(models.TextChoices):

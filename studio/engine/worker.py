@@ -32,7 +32,7 @@ def work(lease: Lease, listener: Callable[[Entry], None] = lambda entry: None) -
     with suppress(LeaseLost), renewing(lease):
         journal = RunJournal(state, lease, listener)
         try:
-            journal.write(log.RunStarted(resumed=state.starts > 0))
+            journal.write(log.RunStarted(resumed=state.working))
             stopped = asyncio.run(_until_stopped(journal))
         finally:
             journal.close()

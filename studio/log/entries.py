@@ -1,6 +1,7 @@
 """What a Studio run's log can hold. A `step` is one visit of one agent, such as `writer.2`."""
 
 from typing import Any, Literal
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
@@ -26,17 +27,17 @@ class Outcome(StepEntry):
     """Logged only once, although a resumed step goes over its finished work again."""
 
 
-class _Value(BaseModel):
+class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Part(_Value):
+class Part(Value):
     question: str
     queries: list[str]
     paper_query: str = ""
 
 
-class Hit(_Value):
+class Hit(Value):
     """A search result. A paper's comes with its abstract and what a reference needs."""
 
     url: str
@@ -46,9 +47,14 @@ class Hit(_Value):
     year: int | None = None
     doi: str = ""
     full_text_url: str = ""
+    arxiv_id: str = ""
+    openalex_id: str = ""
+    citations: int | None = None
+    retracted: bool | None = None  # None if Crossref has not been asked, or does not know it
+    code_urls: list[str] = []
 
 
-class Sentence(_Value):
+class Sentence(Value):
     """A sentence of a draft, with what code holds against it."""
 
     start: int
@@ -59,7 +65,7 @@ class Sentence(_Value):
     firm: bool  # a reviewer may overrule an objection to wording, but no other
 
 
-class Judgement(_Value):
+class Judgement(Value):
     supported: bool | None
     reason: str
 
@@ -73,6 +79,17 @@ class RunCreated(RunEntry, kind="run.created"):
 
 class RunStarted(RunEntry, kind="run.started"):
     resumed: bool
+
+
+class RunForked(RunEntry, kind="run.forked"):
+    parent: UUID
+    at: str  # the step
+    instruction: str
+    reused: list[str]  # steps, whose entries follow
+
+
+class RunWaiting(StepEntry, kind="run.waiting"):
+    wants: Literal["clarification", "route"]
 
 
 class RunFinished(RunEntry, kind="run.finished"):

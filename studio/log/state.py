@@ -9,6 +9,7 @@ from evidence import events
 from evidence.events import Entry
 from evidence.models import Event
 from studio.log import entries as log
+from studio.log.proposing import ClarificationAnswered, Proposing, RouteChosen
 
 
 @dataclass
@@ -46,7 +47,10 @@ class Spending:
 class RunState:
     created: log.RunCreated = field(init=False)
     finished: log.RunFinished | None = None
-    starts: int = 0
+    forked: log.RunForked | None = None
+    waiting: log.RunWaiting | None = None
+    working: bool = False  # started, and not set aside for a person since
+    proposing: Proposing = field(default_factory=Proposing)
     resumptions: int = 0
     worked_seconds: float = 0.0
     spending: Spending = field(default_factory=Spending)
@@ -65,7 +69,9 @@ class RunState:
 
     @property
     def status(self) -> str:
-        return self.finished.status if self.finished else "RUNNING" if self.starts else "QUEUED"
+        if self.finished:
+            return self.finished.status
+        return "WAITING_INPUT" if self.waiting else "RUNNING" if self.working else "QUEUED"
 
     @property
     def losses(self) -> list[str]:
@@ -81,15 +87,23 @@ class RunState:
     def apply(self, entry: Entry) -> None:
         if isinstance(entry, log.Outcome):
             self.outcomes.add(repr(entry))
+        self.proposing.apply(entry)
         match entry:
             case log.RunCreated():
                 self.created = entry
             case log.RunStarted():
-                self.starts += 1
+                self.working = True
                 self.resumptions += entry.resumed
                 self.spending.abandon_open_calls()
+            case log.RunForked():
+                self.forked = entry
+            case log.RunWaiting():
+                self.waiting, self.working = entry, False
+                self.spending.abandon_open_calls()
+            case ClarificationAnswered() | RouteChosen():
+                self.waiting = None
             case log.RunFinished():
-                self.finished = entry
+                self.finished, self.waiting = entry, None
                 self.spending.abandon_open_calls()
             case log.StepFinished():
                 self.steps[entry.step] = entry
@@ -129,7 +143,7 @@ def fold(logged: Iterable[Event]) -> RunState:
     for event in logged:
         if shape := log.KINDS.get(event.kind):
             # The time before a start was spent in a queue, or dead.
-            if previous and state.starts and shape is not log.RunStarted:
+            if previous and state.working and shape is not log.RunStarted:
                 state.worked_seconds += (event.at - previous).total_seconds()
             state.apply(shape.model_validate(event.data))
         previous = event.at

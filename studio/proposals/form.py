@@ -1,0 +1,171 @@
+"""The handoff as a form: a suggestion beside each empty field, and a draft from what was typed."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from evidence import documents
+from evidence.errors import BadInput
+from evidence.spec import Budget
+from missions import drafts
+from missions.pinning import Pinned
+from missions.reach import Reach, is_url, quiet
+from studio.proposals.contracts import ResearchProposal
+
+_REPAIR = "Needed if a repair may change files."
+# name: label, help, whether it is always required
+_FIELDS = {
+    "paper": ("Paper", "A file, an address, arXiv:ID, or a registered paper's SHA-256.", True),
+    "repository": ("Repository", "An address or a folder.", True),
+    "commit": ("Commit", "A commit, or a branch or tag to resolve.", True),
+    "environment": ("Environment", "An image's digest, or packages: python==3.11 pandas", True),
+    "command": ("Command", "As you would type it. No shell is used.", True),
+    "timeout_seconds": ("Time-out in seconds", "For one run of the command.", True),
+    "claim": ("Claim", "A name for the number.", True),
+    "output": ("Output", "The file that holds the number, or stdout.", True),
+    "locator": ("Place in it", "A JSON pointer, or a pattern with one group.", True),
+    "expected_value": ("Expected value", "As the paper prints it.", True),
+    "comparator": ("Comparator", "rounds_to, equals, gte or lte.", True),
+    "tolerance": ("Tolerance", "Needed for all but rounds_to.", False),
+    "max_wall_time_seconds": ("Working time in seconds", "Over all attempts.", True),
+    "max_cost_usd": ("Cost in dollars", "For a model that writes a repair.", True),
+    "max_artifact_bytes": ("Output bytes", "The most that is kept.", True),
+    "max_log_bytes": ("Log bytes", "The most that is kept.", True),
+    "allowed_paths": ("Paths that a repair may change", "Leave empty to allow no repair.", False),
+    "max_files": ("Files in a repair", _REPAIR, False),
+    "max_changed_lines": ("Lines in a repair", _REPAIR, False),
+    "repair_rounds": ("Rounds of repair", _REPAIR, False),
+}
+_USUAL = Budget(max_wall_time_seconds=3600).model_dump() | {
+    "commit": "HEAD",
+    "timeout_seconds": 600,
+    "comparator": "rounds_to",
+    "max_files": 3,
+    "max_changed_lines": 200,
+    "repair_rounds": 1,
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    help: str
+    required: bool
+    suggestion: str  # to be shown beside the field, never in it
+    from_proposal: bool  # otherwise the suggestion is a usual value
+
+
+def fields(proposal: ResearchProposal) -> list[Field]:
+    run, code = proposal.suggested_execution, proposal.repository_candidate
+    first = proposal.paper_refs[0] if proposal.paper_refs else None
+    hints = {
+        "paper": first and (first.paper_id if first.paper_id.startswith("arXiv:") else first.url),
+        "repository": code.url,
+        "commit": code.commit_sha,
+        "command": shlex.join(run.run_argv),
+        "claim": proposal.objective.metric_name,
+        "output": run.metric_artifact_path,
+        "locator": run.metric_json_pointer,
+        "allowed_paths": shlex.join(proposal.allowed_change_paths),
+    }
+    return [
+        Field(name, *about, str(hints.get(name) or _USUAL.get(name, "")), bool(hints.get(name)))
+        for name, about in _FIELDS.items()
+    ]
+
+
+def missing(values: Mapping[str, str]) -> list[str]:
+    typed = {name for name in _FIELDS if values.get(name, "").strip()}
+    needed = {name for name, (_, _, required) in _FIELDS.items() if required}
+    if "comparator" in typed and values["comparator"].strip().lower() != "rounds_to":
+        needed.add("tolerance")
+    if "allowed_paths" in typed:
+        needed |= {"max_files", "max_changed_lines", "repair_rounds"}
+    return [name for name in _FIELDS if name in needed - typed]
+
+
+def draft_from(values: Mapping[str, str]) -> dict[str, Any]:
+    """A v2 draft of the typed values alone. It is not given the proposal."""
+    if empty := missing(values):
+        raise BadInput("\n".join(f"{name}: this field is required." for name in empty))
+    typed = {name: values.get(name, "").strip() for name in _FIELDS}
+    pinned = re.fullmatch("[0-9a-fA-F]{40}", typed["commit"])
+    draft: dict[str, Any] = {
+        "schema_version": 2,
+        "paper": _paper(typed["paper"]),
+        "repository": {
+            "url_or_path": typed["repository"],
+            "commit_sha" if pinned else "ref": typed["commit"],
+        },
+        "execution": {
+            **_environment(_words(typed, "environment")),
+            "run_argv": _words(typed, "command"),
+            "timeout_seconds": _number(typed, "timeout_seconds"),
+        },
+        "claims": [_claim(typed)],
+        "budget": {name: _number(typed, name) for name in Budget.model_fields},
+    }
+    if typed["allowed_paths"]:
+        draft["mode"] = "repair"
+        draft["change_budget"] = {
+            "allowed_paths": _words(typed, "allowed_paths"),
+            "max_files": _number(typed, "max_files"),
+            "max_changed_lines": _number(typed, "max_changed_lines"),
+            "max_candidate_commits": _number(typed, "repair_rounds"),
+            "max_candidate_runs": _number(typed, "repair_rounds"),
+        }
+    return draft
+
+
+def resolve(values: Mapping[str, str]) -> Pinned:
+    """The hashes to show before a person confirms. Its `frozen_spec` is the completion."""
+    return drafts.freeze(draft_from(values), Reach.server(), quiet)
+
+
+def _paper(text: str) -> dict[str, str]:
+    if re.fullmatch("[0-9a-fA-F]{64}", text):
+        return {"sha256": text}
+    if text.lower().startswith("arxiv:"):
+        return {"arxiv": text.partition(":")[2].strip()}
+    return {"url" if is_url(text) else "path": text}
+
+
+def _environment(words: list[str]) -> dict[str, Any]:
+    if words[0].lower().startswith("sha256:"):
+        return {"image_digest": " ".join(words)}
+    asked: dict[str, Any] = {"requirements": []}
+    for word in words:
+        if python := re.fullmatch(r"python=*(\d+\.\d+)?", word.lower()):
+            asked |= {"python": python[1]} if python[1] else {}
+        else:
+            asked["requirements"].append(word)
+    return {"environment": asked}
+
+
+def _claim(typed: Mapping[str, str]) -> dict[str, Any]:
+    stream = typed["output"].lower() in ("stdout", "stderr")
+    place = {"stream": typed["output"].lower()} if stream else {"file": typed["output"]}
+    way = "json_pointer" if typed["locator"].startswith("/") and not stream else "pattern"
+    return {
+        "name": typed["claim"],
+        "read": place | {way: typed["locator"]},
+        "expected_value": typed["expected_value"],
+        "comparator": typed["comparator"].lower(),
+        **({"tolerance": typed["tolerance"]} if typed["tolerance"] else {}),
+    }
+
+
+def _words(typed: Mapping[str, str], name: str) -> list[str]:
+    try:
+        return shlex.split(typed[name])
+    except ValueError as error:
+        raise BadInput(f"{name}: {error}.") from None
+
+
+def _number(typed: Mapping[str, str], name: str) -> Any:
+    if not re.fullmatch(r"(0|[1-9][0-9]{0,18})(\.[0-9]{1,9})?", typed[name]):
+        raise BadInput(f"{name}: write a plain number, with no unit or separators.")
+    return documents.load_json(typed[name])
