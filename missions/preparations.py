@@ -1,4 +1,4 @@
-"""Work that the API may not finish within a request: papers, images and freezing."""
+"""Work that may not finish within a request: papers, images, trial runs and freezing."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from evidence.errors import Refusal
 from evidence.events import Entry
 from evidence.fields import validate
 from evidence.leases import LeaseLost
-from missions import drafts, papers
+from missions import drafts, examples, papers
 from missions.environments import images
 from missions.environments.build import build_image
 from missions.environments.request import Environment
@@ -60,10 +60,35 @@ def _freeze(request: dict[str, Any], progress: Progress) -> object:
     return json.loads(drafts.freeze(request, Reach.server(), progress).frozen_spec)
 
 
+def _trial(request: dict[str, Any], progress: Progress) -> object:
+    from missions.drafting import guided
+
+    return guided.trial(request["asked"], progress)
+
+
+def _for_review(text: str, reach: Reach, progress: Progress) -> object:
+    frozen = drafts.freeze(documents.load(text), reach, progress).frozen_spec
+    return {"submitted": text, "frozen": frozen}
+
+
+def _review(request: dict[str, Any], progress: Progress) -> object:
+    return _for_review(request["text"], Reach.server(), progress)
+
+
+def _example(request: dict[str, Any], progress: Progress) -> object:
+    # Forge's own files, unpacked where no request could name them.
+    with examples.unpacked("longley") as folder:
+        text = documents.read_text(folder / "draft.yaml")
+        return _for_review(text, Reach.terminal(folder), progress)
+
+
 _WORK: dict[str, Callable[[dict[str, Any], Progress], object]] = {
     "paper": _paper,
     "image": _image,
     "freeze": _freeze,
+    "trial": _trial,
+    "review": _review,
+    "example": _example,
 }
 
 

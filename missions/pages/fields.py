@@ -77,8 +77,8 @@ class Upload(forms.FileField):
 
 def blame(form: forms.Form, message: str, fields: Mapping[str, str]) -> None:
     """A refusal starts with the path of what it refuses. `fields` maps such starts to fields."""
-    field = next((name for start, name in fields.items() if message.startswith(start)), None)
-    form.add_error(field, message)
+    found = (name for start, name in fields.items() if message.startswith(start))
+    form.add_error(next(found, None), message)
 
 
 @contextmanager
@@ -87,6 +87,10 @@ def blaming(form: forms.Form, fields: Mapping[str, str]) -> Iterator[None]:
         yield
     except Refusal as refusal:
         blame(form, str(refusal), fields)
+
+
+def typed(form: forms.Form) -> dict[str, str]:
+    return {name: form.data[name] for name in form.fields if name in form.data}
 
 
 def posted(request: HttpRequest) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from missions.pages import actions, checking, downloads, listing, mission, outputs
+from missions.pages import actions, checking, downloads, listing, mission, outputs, starting
 
 _one_mission = [
     path("", mission.page, name="mission"),
@@ -18,6 +18,12 @@ _one_mission = [
 ]
 urlpatterns = [
     path("", listing.missions, name="missions"),
+    path("new/", starting.guided, name="new"),
+    path("new/spec/", starting.from_spec, name="new-spec"),
+    path("new/example", starting.example, name="new-example"),
+    path("new/<uuid:preparation_id>/", starting.progress, name="new-progress"),
+    path("new/<uuid:preparation_id>/claims/", starting.pick, name="new-claims"),
+    path("new/<uuid:preparation_id>/pins/", starting.confirm, name="new-pins"),
     path("verify/", checking.verify_bundle, name="verify"),
     path("patches/<uuid:approval_id>", downloads.mail, name="approval-mail"),
     path("<uuid:mission_id>/", include(_one_mission)),
