@@ -63,7 +63,7 @@ def verify_bundle(request: HttpRequest) -> HttpResponse:
                 "claims": claims.table(
                     contents.spec.claims, contents.result.claims, contents.record.quotes
                 ),
-                "checks": checked.as_json()["checks"],
+                "checks": claims.checks(checked.as_json()["checks"]),
                 "facts": reports.facts(contents),
             }
     return fields.form_page(request, "verify", form, **found)

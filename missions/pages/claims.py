@@ -1,4 +1,4 @@
-"""The rows of a table of claims, for a mission or a bundle."""
+"""The tables of claims and checks, for a mission or a bundle."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,4 +20,12 @@ def table(
         "left": plots.LEFT,
         "middle": plots.MIDDLE,
         "right": plots.RIGHT,
+    }
+
+
+def checks(results: list[dict[str, Any]]) -> dict[str, object]:
+    return {
+        "failed": [check for check in results if not check["passed"]],
+        "passed": [check for check in results if check["passed"]],
+        "total": len(results),
     }

@@ -92,7 +92,7 @@ def page(request: HttpRequest, mission_id: UUID) -> HttpResponse:
         "diff": latest,
         "review": latest and review.of(approvals.get(pk=latest.row_id)),
         "outputs": _outputs(mission, told, attempts, request.GET.get("run", "")),
-        "checks": sorted(mission.checks, key=lambda check: check["passed"]) if told.verdict else [],
+        "checks": told.verdict and claims.checks(mission.checks),
         "repairable": reruns.repairable(mission),
     }
     return render(request, "missions/mission.html", context)

@@ -59,7 +59,7 @@ def _form_of(preparation: Preparation) -> str:
 
 
 def guided(request: HttpRequest) -> HttpResponse:
-    form = Guided(_data(request), request.FILES)
+    form = Guided(_data(request), request.FILES or None)
     if _ready(request, form):
         return _start(request, "trial", form, asked=form.request())
     recent = Preparation.objects.filter(kind="trial").defer("result").order_by("-created_at")[:5]
@@ -71,7 +71,7 @@ def from_spec(request: HttpRequest) -> HttpResponse:
     earlier = _earlier(request)
     if earlier and earlier.kind == "trial" and earlier.result and request.method != "POST":
         form = FromSpec(initial={"spec": json.loads(earlier.result)["text"]})
-    elif _ready(request, form := FromSpec(_data(request), request.FILES)):
+    elif _ready(request, form := FromSpec(_data(request), request.FILES or None)):
         return _start(request, "review", form, text=form.cleaned_data["text"])
     return fields.form_page(request, "new/spec", form)
 
