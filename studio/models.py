@@ -6,8 +6,12 @@ from django.utils import timezone
 
 from evidence.leases import Leased
 from evidence.models import Event
+from studio.deliveries import models as _delivery_tables  # noqa: F401
 from studio.pages import models as _page_tables  # noqa: F401
 from studio.proposals.models import Confirmation as Confirmation
+from studio.schedules import models as _schedule_tables  # noqa: F401
+from studio.spending import models as _spending_tables  # noqa: F401
+from studio.telegram import models as _telegram_tables  # noqa: F401
 
 
 class Status(models.TextChoices):

@@ -11,3 +11,17 @@ def run_research(run_id: str) -> None:
     # If this worker dies, the sweep queues the run again and it resumes from its log.
     if lease := runs.claim(UUID(run_id)):
         work(lease)
+
+
+@shared_task
+def fire_schedules() -> None:
+    from studio.schedules.firing import fire_due
+
+    fire_due()
+
+
+@shared_task
+def watch_balance() -> None:
+    from studio.spending import balance
+
+    balance.watch()

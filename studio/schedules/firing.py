@@ -1,0 +1,85 @@
+"""Starts the work of schedules that are due. Celery beat calls `fire_due` every few seconds."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from evidence.errors import Conflict, Refusal
+from missions import reruns
+from studio import runs
+from studio.deliveries import outbox
+from studio.schedules import times
+from studio.schedules.models import Firing, Schedule
+from studio.teams.levels import team_for
+from studio.telegram.messages import brief
+
+GRACE = timedelta(minutes=5)
+logger = logging.getLogger(__name__)
+
+
+def overdue() -> QuerySet[Schedule]:
+    return Schedule.objects.filter(next_at__lt=timezone.now() - GRACE)
+
+
+def next_time(schedule: Schedule) -> datetime:
+    return times.next_after(timezone.now(), schedule.cron, schedule.time_zone)
+
+
+def fire_due() -> None:
+    now = timezone.now()
+    for schedule in Schedule.objects.filter(next_at__lte=now).order_by("next_at"):
+        if not _busy(schedule):
+            with suppress(Conflict, Schedule.DoesNotExist):
+                fire(schedule.pk, schedule.next_at)
+        elif schedule.next_at and schedule.next_at < now - GRACE:
+            line = f"⚠️ A schedule is overdue, as its last run has not ended: {brief(str(schedule))}"
+            key = f"overdue:{schedule.pk}:{schedule.next_at}"
+            outbox.tell_all(key, line, schedule.get_absolute_url())
+
+
+def fire(schedule_id: UUID, due_at: datetime | None = None) -> None:
+    """Without `due_at`, a person has asked for a run now."""
+    with transaction.atomic():
+        schedule = Schedule.objects.select_for_update().get(pk=schedule_id)
+        if due_at and schedule.next_at != due_at:
+            return  # Another tick was first, or the schedule was changed.
+        if _busy(schedule):
+            raise Conflict(_("The last run has not ended yet."))
+        firing = Firing(schedule=schedule, due_at=due_at or timezone.now())
+        try:
+            with transaction.atomic():
+                _start(schedule, firing)
+        except Refusal as refusal:
+            firing.error = str(refusal)
+        except Exception as error:
+            logger.exception("Schedule %s could not start its work", schedule.pk)
+            firing.error = f"A fault in Research Forge ({type(error).__name__})."
+        firing.save()
+        if schedule.next_at:
+            # From now, not from the time that was due: all missed times make one run.
+            schedule.next_at = next_time(schedule)
+            schedule.save(update_fields=["next_at"])
+        before = schedule.firings.all()[1:2].first()
+        if firing.error and not (before and before.error == firing.error):
+            line = f"❌ A schedule could not start: {brief(str(schedule))}\n{firing.error}"
+            outbox.tell_all(f"firing:{firing.pk}", line, schedule.get_absolute_url())
+
+
+def _busy(schedule: Schedule) -> bool:
+    last = schedule.firings.first()
+    return last is not None and not last.ended
+
+
+def _start(schedule: Schedule, firing: Firing) -> None:
+    if schedule.mission:
+        firing.mission = reruns.rerun(schedule.mission, schedule.created_by)
+    else:
+        firing.run = runs.create(schedule.question, team_for(schedule.level))
+        transaction.on_commit(partial(runs.enqueue, firing.run.id))
