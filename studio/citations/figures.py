@@ -10,7 +10,8 @@ from studio.citations import numerals
 from studio.citations.dates import Date, find_dates
 from studio.citations.spans import Span
 
-Hedge = Literal["exactly", "about", "over", "under"]
+# "Up to 60" is a peak: unlike "under 60", it says that 60 is reached.
+Hedge = Literal["exactly", "about", "over", "under", "peak"]
 
 # One character for one, so that offsets hold.
 _ASCII = str.maketrans("０１２３４５６７８９％．−\n\u00a0\u2009\u202f", "0123456789%.-    ")
@@ -46,7 +47,8 @@ _RANGE_SCALE = re.compile(
 _HEDGE_BEFORE = re.compile(
     r"(?:(?P<about>\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|close to|circa"
     r"|estimated)|[~≈约近]|约[为有])"
-    r"|(?P<under>\b(?:(?:less|fewer) than|no more than|under|below|up to|at most)|[<≤]"
+    r"|(?P<peak>\bup to)"
+    r"|(?P<under>\b(?:(?:less|fewer) than|no more than|under|below|at most)|[<≤]"
     r"|不到|不足|低于|少于|不超过)"
     r"|(?P<over>\b(?:(?:more|greater) than|no (?:less|fewer) than|over|above|at least|exceed\w*"
     r"|upwards of)|[>≥逾超]|超过了?|至少|高于|多于|不低于|不少于))\s?(?:US)?[$€£¥]?\s?$",

@@ -1,6 +1,7 @@
 """Whether a source's figures bear out a claim's figure, by value."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from studio.citations.dates import Date
@@ -10,6 +11,7 @@ from studio.citations.figures import Figure
 _ROUNDING = Decimal("0.1")
 _BOUND = Decimal("0.5")
 _SHARE_POINTS = 3
+_CEILINGS = {"under", "peak"}
 
 
 def borne_out(claimed: Figure, stated: Sequence[Figure]) -> bool:
@@ -33,8 +35,12 @@ def agree(claimed: Figure, stated: Figure) -> bool:
         return not _years(claimed).isdisjoint(_years(stated))
     if claimed.kind == "decade":
         return any(0 <= year - start < 10 for start in _years(claimed) for year in _years(stated))
-    if {claimed.hedge, stated.hedge} == {"over", "under"}:
+    hedges = {claimed.hedge, stated.hedge}
+    if "over" in hedges and hedges & _CEILINGS:
         return False
+    if hedges <= _CEILINGS:
+        # A claim that repeats a source's ceiling may round it, but not raise it.
+        claimed = replace(claimed, hedge="peak")
     if stated.kind in ("date", "year", "decade") and claimed.hedge == "exactly":
         return not _years(claimed).isdisjoint(_years(stated))
     if claimed.kind == "share":
@@ -56,6 +62,8 @@ def _rounds_to(value: Decimal, claimed: Decimal, figure: Figure) -> bool:
     gap = value - claimed
     if figure.hedge in ("over", "under"):
         return 0 < (gap if figure.hedge == "over" else -gap) <= claimed * _BOUND
+    if figure.hedge == "peak":
+        return 0 < -gap <= claimed * _ROUNDING
     last_written = int(claimed.as_tuple().exponent)
     last_nonzero = int(claimed.normalize().as_tuple().exponent)
     if figure.hedge == "about":

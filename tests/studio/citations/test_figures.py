@@ -47,6 +47,9 @@ SAME = """
     12,000 | 12,034
     about 40% | 42%
     over 1,100 | 1,156
+    up to 60 | up to 60
+    up to 60 | 58
+    under 90 | 60
     more than 2,000 | 2,056
     100多万 | 1.1 million
     fewer than 50 | 47
@@ -75,6 +78,12 @@ DIFFERENT = """
     2 million | 2.4 million
     about 100 | 140
     over 50 | 49
+    up to 90 | up to 60
+    up to 90 | 60
+    up to 60 | up to 90
+    at most 90 | at most 60
+    at least 90 | at least 60
+    up to 60 | over 60
     over 50 | under 50
     over 10 | 9,000
     2020 | 2021
