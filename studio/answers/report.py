@@ -2,16 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
-from urllib.parse import quote as percent_encoded
 from uuid import UUID
 
+from studio.answers import proposal_text
 from studio.answers.checking import claim_of, objections_to, spans_by_source, verdict_on
 from studio.answers.drafts import MARKER
 from studio.answers.languages import in_wrong_language, words_for
+from studio.answers.markup import escaped, web_address
 from studio.log import entries as log
-from studio.log.state import state_of
+from studio.log.state import RunState, state_of
 from studio.prompts import joined
+from studio.proposals.document import has_proposal, proposal_of
+from studio.proposals.results import missions_of
 
 _MARKERS = re.compile(rf"(?:{MARKER.pattern})+")
 
@@ -24,8 +28,8 @@ class Reference:
 
 
 class Report:
-    def __init__(self, run_id: UUID) -> None:
-        self.run_id, self.state = run_id, state_of(run_id)
+    def __init__(self, run_id: UUID, state: RunState | None = None) -> None:
+        self.run_id, self.state = run_id, state or state_of(run_id)
         # Until the run has ended, its draft may still be under review and is no answer.
         self.draft = self.state.drafts[-1] if self.state.drafts and self.state.finished else None
         self.sentences = self.draft.sentences if self.draft else []
@@ -39,6 +43,10 @@ class Report:
             )
             for number, name in enumerate(spans_by_source(cited, self.state), 1)
         }
+
+    @cached_property
+    def missions(self) -> list[dict[str, Any]]:
+        return missions_of(self.run_id) if has_proposal(self.state) else []
 
     @property
     def warnings(self) -> list[str]:
@@ -61,6 +69,7 @@ class Report:
         judged = [each.text in state.judgements for each in self.sentences if each.quotes]
         strayed = in_wrong_language(state.created.question, self.draft.text)
         return [
+            *proposal_text.warnings(state.proposing),
             words["unverified"] if state.pages_read < 2 else "",
             words["uncited"] if not self.references else "",
             ""
@@ -74,15 +83,17 @@ class Report:
     def markdown(self) -> str:
         """Warnings first, so that no excerpt of the answer is without them."""
         words = self.words
-        warnings = [f"> **{words['warning']}** {_escaped(text)}" for text in self.warnings]
+        warnings = [f"> **{words['warning']}** {escaped(text)}" for text in self.warnings]
         objections = [
-            _escaped(f"- “{claim_of(each.text)}” {' '.join(objections_to(each, self.state))}")
+            escaped(f"- “{claim_of(each.text)}” {' '.join(objections_to(each, self.state))}")
             for each in self.unsupported
         ]
         references = [self._listed(reference) for reference in self.references.values()]
+        body, proposing = self._body(), self.state.proposing
         return joined(
             "\n>\n".join(warnings),
-            self._body(),
+            proposal_text.results(self.missions),
+            proposal_text.around(body, proposing) if proposing.rounds else body,
             *(
                 joined(f"## {words[title]}", separator.join(lines))
                 for title, separator, lines in [
@@ -95,6 +106,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         state, spending = self.state, self.state.spending
+        proposal = proposal_of(self.run_id, state) if has_proposal(state) else None
         uncited = [
             _described(source, None, [])
             for name, source in state.sources.items()
@@ -120,6 +132,10 @@ class Report:
                 for each in self.sentences
             ],
             "warnings": self.warnings,
+            "waiting": proposal_text.waiting(state),
+            "proposal": proposal and proposal.model_dump(),
+            "missions": self.missions,
+            "forked_from": state.forked and state.forked.model_dump(mode="json"),
             "cost_usd": spending.cost_usd,
             "known_cost_usd": round(spending.known_usd, 8),
             "input_tokens": spending.input_tokens,
@@ -156,19 +172,10 @@ class Report:
         source = reference.source
         authors = ", ".join(source.authors[:3]) + (" et al" if source.authors[3:] else "")
         facts = [authors, source.title, str(source.year or "")]
-        line = _escaped(" ".join(f"{fact.rstrip('.')}." for fact in facts if fact))
+        line = escaped(" ".join(f"{fact.rstrip('.')}." for fact in facts if fact))
         address = f" <{web_address(source.url)}>" if source.url else ""
         remark = f" ({self.words[source.form]})" if source.form != "page" else ""
         return f"[{reference.number}] {line}{address}{remark}"
-
-
-def web_address(url: str) -> str:
-    """Without the signs that could end a link, in Markdown or in TeX."""
-    return percent_encoded(url, safe="%/:?#@!$&'()*+,;=~")
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
 
 
 def _described(source: log.SourceRead, number: int | None, quotes: list[str]) -> dict[str, Any]:

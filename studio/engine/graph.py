@@ -3,26 +3,46 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from studio.engine.step import Result, Step
 from studio.llm.caller import Caller
 from studio.log import entries as log
 from studio.log.journal import Journal
-from studio.roles import planner, researcher, reviewer, writer
+from studio.roles import (
+    clarifier,
+    librarian,
+    panel,
+    planner,
+    proposer,
+    researcher,
+    reviewer,
+    routes,
+    writer,
+)
 from studio.teams.schema import Loop, Role
 from studio.tools.library import Library
 
-ROLES: dict[Role, Callable[[Step], Awaitable[Result]]] = {
+Roles = Mapping[Role, Callable[[Step], Awaitable[Result]]]
+ROLES: Roles = {
     "planner": planner.plan,
     "lead": planner.plan,
     "researcher": researcher.research,
     "writer": writer.write,
     "reviewer": reviewer.review,
+    "clarifier": clarifier.clarify,
+    "librarian": librarian.survey,
+    "explorer": routes.explore,
+    "chooser": routes.choose,
+    "proposer": proposer.propose,
+    "router": panel.seat,
+    "expert": panel.review,
+    "devil": panel.review,
+    "chair": panel.decide,
 }
 
 
-async def walk(journal: Journal, caller: Caller) -> None:
+async def walk(journal: Journal, caller: Caller, roles: Roles = ROLES) -> None:
     team, library = journal.state.created.team, Library(journal)
     visits: Counter[str] = Counter()
     looped: Counter[Loop] = Counter()
@@ -35,7 +55,7 @@ async def walk(journal: Journal, caller: Caller) -> None:
                 started.add(agent.name)
                 visits[agent.name] += 1
                 step = Step(f"{agent.name}.{visits[agent.name]}", agent, journal, caller, library)
-                running.add(asyncio.create_task(_take(step)))
+                running.add(asyncio.create_task(_take(step, roles)))
         ended, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         for finished in (task.result() for task in ended):
             name = finished.agent
@@ -53,12 +73,12 @@ async def walk(journal: Journal, caller: Caller) -> None:
                 journal.write(log.Handoff(step=finished.step, agent=name, target=target, back=back))
 
 
-async def _take(step: Step) -> log.StepFinished:
+async def _take(step: Step, roles: Roles) -> log.StepFinished:
     if earlier := step.state.steps.get(step.id):
         return earlier
     step.journal.write(log.StepStarted(**step.where, role=step.agent.role))
     began = time.monotonic()
-    result = await ROLES[step.agent.role](step)
+    result = await roles[step.agent.role](step)
     finished = log.StepFinished(
         **step.where, seconds=time.monotonic() - began, lost=result.lost, send_back=result.send_back
     )

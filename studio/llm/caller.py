@@ -12,6 +12,7 @@ from django.conf import settings
 
 from evidence.errors import Unavailable
 from studio.llm.prices import Prices
+from studio.llm.progress import in_pieces
 from studio.llm.routes import Route, routes_for
 from studio.llm.shapes import Shape
 from studio.llm.wire import Failure, Kind, Reply, Request, Wire
@@ -152,8 +153,14 @@ class Caller:
         wire = await asyncio.shield(self._wires[route.provider])
         await self._reserve(call, route, request)
         began, reply = time.monotonic(), Reply()
+
+        def wrote(offset: int, text: str) -> None:
+            if call.agent.role == "writer" and not request.schema:
+                self._journal.write(log.ModelWrote(**call.where, offset=offset, text=text))
+
         try:
-            await self._stream(wire, request, reply)
+            with in_pieces(lambda: _spoken(reply), wrote) as grew:
+                await self._stream(wire, request, reply, grew)
             _accept(reply, check, takes_part=not request.schema and _enlarged(call, request))
         except Failure as failure:
             self._settle(call, route, began, reply, failure)
@@ -190,7 +197,7 @@ class Caller:
         await self._journal.stored()
 
     @staticmethod
-    async def _stream(wire: Wire, request: Request, reply: Reply) -> None:
+    async def _stream(wire: Wire, request: Request, reply: Reply, grew: Callable[[], None]) -> None:
         limit, patience = settings.FORGE_CALL_SECONDS, settings.FORGE_SILENCE_SECONDS
         now = asyncio.get_running_loop().time
         end = now() + limit
@@ -201,6 +208,7 @@ class Caller:
                     if now() >= end or timer.expired():
                         raise TimeoutError
                     timer.reschedule(min(end, now() + patience))
+                    grew()
 
                 await wire.stream(request, reply, heard)
         except TimeoutError:
@@ -238,8 +246,12 @@ def _enlarged(call: Call, request: Request) -> bool:
     return request.max_tokens > call.agent.max_tokens
 
 
+def _spoken(reply: Reply) -> str:
+    return _THOUGHTS.sub("", printable(reply.text)).strip()
+
+
 def _accept(reply: Reply, check: Callable[[str], object], takes_part: bool) -> None:
-    reply.text = _THOUGHTS.sub("", printable(reply.text)).strip()
+    reply.text = _spoken(reply)
     if reply.stop in (None, "error"):
         raise Failure(Kind.PASSING, "the stream was cut")
     if reply.declined:

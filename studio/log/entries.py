@@ -123,6 +123,13 @@ class ModelStarted(StepEntry, kind="model.started"):
     reserved_usd: float  # the most that it can cost
 
 
+class ModelWrote(StepEntry, kind="model.wrote"):
+    """A writer's reply as it arrives: `text` replaces all from `offset` on."""
+
+    offset: int
+    text: str
+
+
 class ModelFinished(StepEntry, kind="model.finished"):
     key: str
     provider: str

@@ -30,6 +30,14 @@ class Spending:
     def committed_usd(self) -> float:
         return self.known_usd + self.assumed_usd + sum(self.open_calls.values())
 
+    def apply(self, call: log.ModelStarted | log.ModelFinished) -> None:
+        if isinstance(call, log.ModelStarted):
+            self.open_calls[call.key] = call.reserved_usd
+        else:
+            self.settle(call.key, call.cost_usd)
+            self.input_tokens += call.input_tokens or 0
+            self.output_tokens += call.output_tokens or 0
+
     def settle(self, key: str, cost_usd: float | None) -> None:
         reserved = self.open_calls.pop(key)
         if cost_usd is None:
@@ -53,6 +61,7 @@ class RunState:
     proposing: Proposing = field(default_factory=Proposing)
     resumptions: int = 0
     worked_seconds: float = 0.0
+    latest: datetime | None = None
     spending: Spending = field(default_factory=Spending)
     steps: dict[str, log.StepFinished] = field(default_factory=dict)
     replies: dict[str, log.ModelFinished] = field(default_factory=dict)
@@ -84,6 +93,13 @@ class RunState:
     def repeats(self, entry: Entry) -> bool:
         return isinstance(entry, log.Outcome) and repr(entry) in self.outcomes
 
+    def advance(self, entry: Entry, at: datetime) -> None:
+        # The time before a start was spent in a queue, or dead.
+        if self.latest and self.working and not isinstance(entry, log.RunStarted):
+            self.worked_seconds += (at - self.latest).total_seconds()
+        self.latest = at
+        self.apply(entry)
+
     def apply(self, entry: Entry) -> None:
         if isinstance(entry, log.Outcome):
             self.outcomes.add(repr(entry))
@@ -108,11 +124,9 @@ class RunState:
             case log.StepFinished():
                 self.steps[entry.step] = entry
             case log.ModelStarted():
-                self.spending.open_calls[entry.key] = entry.reserved_usd
+                self.spending.apply(entry)
             case log.ModelFinished():
-                self.spending.settle(entry.key, entry.cost_usd)
-                self.spending.input_tokens += entry.input_tokens or 0
-                self.spending.output_tokens += entry.output_tokens or 0
+                self.spending.apply(entry)
                 if not entry.error:
                     self.replies[entry.key] = entry
             case log.ToolFinished():
@@ -139,14 +153,9 @@ class RunState:
 
 def fold(logged: Iterable[Event]) -> RunState:
     state = RunState()
-    previous: datetime | None = None
     for event in logged:
         if shape := log.KINDS.get(event.kind):
-            # The time before a start was spent in a queue, or dead.
-            if previous and state.working and shape is not log.RunStarted:
-                state.worked_seconds += (event.at - previous).total_seconds()
-            state.apply(shape.model_validate(event.data))
-        previous = event.at
+            state.advance(shape.model_validate(event.data), event.at)
     return state
 
 

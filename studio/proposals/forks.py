@@ -17,7 +17,7 @@ from studio.proposals.replies import typed
 from studio.teams.schema import Team
 
 # The calls stay in the parent's log, so that what they cost is counted once.
-_PAID_FOR = (log.ModelStarted, log.ModelFinished, log.Retry)
+_PAID_FOR = (log.ModelStarted, log.ModelWrote, log.ModelFinished, log.Retry)
 
 
 def steps_of(run_id: UUID) -> list[str]:

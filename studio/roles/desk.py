@@ -10,6 +10,7 @@ from studio.llm.shapes import Line, Shape
 from studio.log import entries as log
 from studio.prompts import joined, section
 from studio.services import service
+from studio.teams.schema import Agent
 from studio.threads import in_thread
 from studio.tools import scholarly, web
 from studio.tools.excerpts import Excerpt, excerpts
@@ -32,16 +33,20 @@ class ToolCall(Shape):
     input: Line
 
 
+def usable_tools(agent: Agent) -> list[str]:
+    online = {
+        "search": web.available(),
+        "papers": any(service(name).reachable for name in scholarly.SERVICES),
+    }
+    return [tool for tool in agent.tools if online.get(tool, True)]
+
+
 class Desk:
     def __init__(self, step: Step, focus: str, ask: Callable[[str, str], Awaitable[str]]) -> None:
         self._step, self._focus, self._ask = step, focus, ask
         self.findings = Findings()
         self.shown: list[Excerpt] = []
-        online = {
-            "search": web.available(),
-            "papers": any(service(name).reachable for name in scholarly.SERVICES),
-        }
-        self.tools = [tool for tool in step.agent.tools if online.get(tool, True)]
+        self.tools = usable_tools(step.agent)
 
     async def carry_out(self, name: str, calls: Sequence[ToolCall], pages: int) -> None:
         """`pages` is shared among the searches."""
