@@ -6,6 +6,7 @@ import stat
 from broker import trees
 from broker.blobs import Blobs, chunks
 from broker.protocol import File, Keep, OutputProblem
+from broker.sources import stop_restoring
 from broker.workspace import Stamps, Workspace
 
 
@@ -19,6 +20,8 @@ class Outputs:
         self._workspace, self._store = workspace, store
         # What could not be cleared never counts, even if the run puts the path right.
         self._spoiled: dict[str, OutputProblem] = {}
+        if workspace.checkout:
+            stop_restoring(workspace.checkout, workspace.root, [path for _, path in self._declared])
 
     def clear(self, spare: set[str]) -> None:
         workspace = self._workspace

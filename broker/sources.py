@@ -56,6 +56,20 @@ def check_out(pack: Path, commit: str, folder: Path) -> None:
     (folder / "files").write_text(json.dumps(builder.files))
 
 
+def stop_restoring(checkout: Checkout, root: Path, paths: list[str]) -> None:
+    """`git stash` or `git reset --hard` in a script must not bring these committed files back.
+
+    For a fresh copy of the checkout only: Git never runs where untrusted code has been.
+    """
+    for path in (root / path for path in paths if path in checkout.files):
+        repository = next(folder for folder in path.parents if (folder / ".git").is_dir())
+        inner = str(path.relative_to(repository))
+        _Builder(checkout.tree.parent).git(
+            repository, "update-index", "--skip-worktree", "--", inner
+        )
+        layout.hand_over(repository / ".git" / "index")
+
+
 class _Builder:
     def __init__(self, folder: Path) -> None:
         self.tree = folder / "tree"

@@ -102,8 +102,12 @@ class Claim(Strict):
             raise ValueError(
                 "`tolerance` does not go with `rounds_to`, the default; add `comparator: equals`"
             )
-        if self.tolerance is not None and "%" in self.tolerance + self.scale:
+        if "%" in (self.tolerance or ""):
             raise ValueError("`tolerance` is absolute, in the unit of `expected_value`: drop the %")
+        if "%" in self.scale:
+            raise ValueError("`scale` is a plain factor, such as 100 or 0.01")
+        if "{seed}" in (self.read.file or ""):
+            raise ValueError("`read.file` takes no {seed}: each repeat has a workspace of its own")
         if self.margin < 0:
             raise ValueError("`tolerance` must not be negative")
         if not numbers.parse(self.scale):

@@ -121,7 +121,13 @@ def _load_yaml(text: str) -> Any:
             if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
                 line = node.start_mark.line + 1
                 raise BadInput(f"Line {line}: a key must be plain text. Is a quote missing?")
-            return unique_keys((key.value, convert(value)) for key, value in node.value)
+            mapping = unique_keys((key.value, convert(value)) for key, value in node.value)
+            merged = mapping.pop("<<", [])
+            for base in merged if isinstance(merged, list) else [merged]:
+                if not isinstance(base, dict):
+                    raise BadInput(f"Line {node.start_mark.line + 1}: `<<` takes a mapping.")
+                mapping = base | mapping
+            return mapping
         if getattr(node, "style", None):
             return node.value
         if _DECIMAL.fullmatch(node.value):

@@ -37,6 +37,13 @@ class Strict(BaseModel):
                 raise PydanticCustomError(
                     "unknown_field", "unknown field. {fix}", {"fix": fix, "field": name[:80]}
                 )
+            # `inputs:` with nothing after it means no inputs.
+            optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+            return {
+                name: value
+                for name, value in data.items()
+                if value is not None or name not in optional
+            }
         return data
 
 
@@ -58,6 +65,7 @@ _WORDING = {
     "missing": "this field is required",
     "model_type": "expected a mapping of fields",
     "list_type": "expected a list, such as [a, b]",
+    "string_type": "expected text or a number; text that starts with { or [ needs quotes",
     "extra_forbidden": "unknown field",
 }
 
@@ -82,6 +90,8 @@ def _a_number(text: str) -> str:
         numbers.parse(text)
     except numbers.Unreadable as error:
         fix = "Write it with a decimal point and no separators"
+        if text.lstrip().startswith(("<", ">", "≤", "≥")):
+            fix = "For a bound, give the number alone and `comparator: lte` or `gte`"
         raise ValueError(f"{str(error).partition('. Set')[0]}. {fix}") from None
     return text.strip()
 
@@ -108,7 +118,10 @@ def _file_path(text: str) -> str:
 
 def _no_credentials(text: str) -> str:
     url = urlsplit(text)
-    if url.password is not None or (url.username and url.scheme != "ssh"):
+    secret = re.search(
+        r"(?:^|&)[\w-]*(?:token|secret|password|signature|api_?key)=", url.query, re.I
+    )
+    if secret or url.password is not None or (url.username and url.scheme != "ssh"):
         raise ValueError("a URL must not hold credentials: specs are shared in bundles")
     return text
 

@@ -92,7 +92,7 @@ def judge(spec: Spec, record: Record, open_blob: OpenBlob) -> Judgement:
     return result.model_copy(
         update={
             "verdict": "VERIFIED_WITH_PATCH" if result.verdict == "VERIFIED" else result.verdict,
-            "message": f"With the approved patch {repair.patch.sha256[:12]}: {result.message}",
+            "message": f"With the approved patch {repair.patch.action_hash[:12]}: {result.message}",
         }
     )
 
@@ -167,7 +167,8 @@ def _read_all(spec: Spec, run: Run, open_blob: OpenBlob) -> dict[str, Reading]:
                 value = EXACT.multiply(output.number(claim.read), numbers.parse(claim.scale))
                 readings[claim.name] = numbers.bounded(value)
             except Unreadable as problem:
-                readings[claim.name] = Unreadable(f"in {claim.read.place}, {problem}")
+                said = str(problem).replace("\0", "").encode(errors="replace").decode()
+                readings[claim.name] = Unreadable(f"in {claim.read.place}, {said}")
     return readings
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 DecimalMark = Literal[".", ","]
 
 MAX_DIGITS = 100
-MAX_EXPONENT = 300
+EXPONENTS = range(-400, 301)
 # Wide enough that sums and products of numbers within the limits above are exact.
 EXACT = Context(prec=2000)
 
@@ -18,7 +18,8 @@ _PLAIN = str.maketrans(
 )
 EXPONENT = (
     rf"(?:[eEdD](?P<power>[+{re.escape(MINUS_SIGNS)}]?[0-9]+)"
-    rf"|\s?[×x*·]\s?10(?:\^|\*\*|(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]))"
+    rf"|\s?(?:[×x*·]|\\times|\\cdot)\s?10"
+    rf"(?:\^|\*\*|(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺{re.escape(MINUS_SIGNS)}]))"
     rf"\{{?(?P<ten>[+{re.escape(MINUS_SIGNS)}⁻⁺]?[0-9⁰¹²³⁴⁵⁶⁷⁸⁹]+)\}}?)"
 )
 _PRINTED = re.compile(
@@ -65,14 +66,32 @@ def locate(text: str) -> re.Match[str]:
 def evident_mark(text: str) -> str | None:
     """The decimal mark that `text` can only have been written with, if there is one."""
     match = _PRINTED.fullmatch(text) if len(text) <= 400 else None
-    found = readings(match["digits"]) if match else {}
+    found = readings(match["digits"]) if match and not _is_bracketed_list(match) else {}
     return next(iter(found)) if len(found) == 1 else None
+
+
+def may_be_a_list(digits: str) -> bool:
+    """As `3,4` and `100 200` may."""
+    return " " in digits or (set(readings(digits)) == {","} and "." not in digits)
+
+
+def is_doubtful(text: str) -> bool:
+    match = locate(text)
+    return len(set(readings(match["digits"]).values())) > 1 or _is_bracketed_list(match)
+
+
+def _is_bracketed_list(match: re.Match[str]) -> bool:
+    return bool(set("([") & set(match.string)) and may_be_a_list(match["digits"])
 
 
 def parse(text: str, mark: str | None = None, *, point_is_usual: bool = True) -> Decimal:
     """Without `mark`, `1,234` is ambiguous; so is `1.234`, unless `point_is_usual`."""
     match = locate(text)
     found = readings(match["digits"])
+    if re.match(r"\s*\([$€£¥]", text):
+        raise Unreadable(f"{text!r} is ambiguous: accountants put negative amounts in brackets")
+    if _is_bracketed_list(match) and mark != ",":
+        raise Unreadable(f"{text!r} is ambiguous: it may be one number or two")
     if mark:
         found = {mark: found[mark]} if mark in found else {}
     elif point_is_usual and "." in found and "," not in match["digits"]:
@@ -97,10 +116,8 @@ def parse(text: str, mark: str | None = None, *, point_is_usual: bool = True) ->
 def bounded(number: Decimal) -> Decimal:
     if not number.is_finite():
         raise Unreadable(f"it is {number}, not a finite number")
-    if len(number.as_tuple().digits) > MAX_DIGITS or abs(number.adjusted()) > MAX_EXPONENT:
-        raise Unreadable(
-            f"the number has over {MAX_DIGITS} digits or an exponent beyond ±{MAX_EXPONENT}"
-        )
+    if len(number.as_tuple().digits) > MAX_DIGITS or number.adjusted() not in EXPONENTS:
+        raise Unreadable(f"the number has over {MAX_DIGITS} digits, or too large an exponent")
     return number
 
 

@@ -128,7 +128,8 @@ class Source(Recorded):
 class Patch(Recorded):
     """A diff that was offered, and the decision on it."""
 
-    sha256: Sha256
+    action_hash: Sha256  # of the bytes that were decided on
+    sha256: Sha256  # of the bundle's copy, which leaves out any mail header and commit message
     commit_sha: CommitSha  # the pinned commit with this diff
     author: str
     risks: list[str]

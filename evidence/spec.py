@@ -197,7 +197,11 @@ class Spec(Strict):
 
     def _check_seeds(self) -> None:
         run = self.execution
-        seeded = any(SEED in text for text in (*run.setup_argv, *run.run_argv, *run.env.values()))
+        seeded = [t for t in (*run.setup_argv, *run.run_argv, *run.env.values()) if SEED in t]
+        # Inside a line of code, the braces may be the program's own.
+        bare = any(re.fullmatch(r"[\w=./-]*\{seed\}[\w./-]*", text) for text in seeded)
+        if bare and not (self.repeats and self.repeats.seeds):
+            raise ValueError("repeats.seeds: the command has a {seed}, and no seeds are given")
         if self.repeats and self.repeats.seeds and not seeded:
             raise ValueError(
                 "repeats.seeds: no {seed} stands in run_argv or env, so every repeat would be "

@@ -50,6 +50,19 @@ def of_patch(patch: Patch) -> list[Caution]:
     return [Caution(claim=None, kind="risky_patch", message=message)] if patch.risks else []
 
 
+def of_inputs(spec: Spec, source: Source) -> list[Caution]:
+    if not spec.inputs:
+        return []
+    with sources.snapshot(source) as snapshot:
+        covered = [
+            item.path
+            for item in spec.inputs
+            if item.path in snapshot.files and source.lfs_files.get(item.path) != item.sha256
+        ]
+    message = f"Inputs took the place of files in the commit: {', '.join(covered)}."
+    return [Caution(claim=None, kind="input_covers_source", message=message)] if covered else []
+
+
 def of_literals(spec: Spec, source: Source, results: list[ClaimResult]) -> list[Caution]:
     wanted = defaultdict(list)
     for claim, result in zip(spec.claims, results, strict=True):

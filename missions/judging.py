@@ -45,6 +45,7 @@ def judge(mission: Mission, halt: Halt | None) -> Contents:
         "advice": diagnosis.advise(seen.deciding_runs) if result.verdict == "INCONCLUSIVE" else "",
         "cautions": [
             *cautions.of_spec(spec, seen.quotes),
+            *(cautions.of_inputs(spec, source) if runs else []),
             *(cautions.of_patch(repair.patch) if repair else []),
             *cautions.of_literals(spec, source, result.claims),
         ],

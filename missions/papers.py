@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from pathlib import PurePosixPath
 
@@ -25,7 +26,11 @@ _ARXIV = re.compile(
 def add(location: str, reach: Reach, progress: Progress) -> Paper:
     """From a file, a URL or an arXiv id. A file of that name wins over an id."""
     arxiv = _ARXIV.fullmatch(location.strip())
-    if arxiv and not (reach.base / location).exists() and not re.fullmatch(r"[^:]*\.pdf", location):
+    if (
+        arxiv
+        and not os.path.exists(reach.base / location)
+        and not re.fullmatch(r"[^:]*\.pdf", location)
+    ):
         location, name = ARXIV_PDF + arxiv[1], f"arXiv:{arxiv[1]}"
     else:
         name = PurePosixPath(location.partition("?")[0]).name

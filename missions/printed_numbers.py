@@ -11,7 +11,9 @@ from evidence import numbers
 _MINUS = re.escape(numbers.MINUS_SIGNS)
 _NUMBER = re.compile(
     # A dash is a sign unless it joins two things, as in a range or a name.
-    rf"(?:(?<![A-Za-z0-9_%)\]{_MINUS}])[{_MINUS}]\$?|(?<=\d)−)?"
+    rf"(?:(?<![A-Za-z0-9_%)\]+{_MINUS}])(?<!\+/)[{_MINUS}]\$?|(?<=\d)−"
+    # Text from a PDF often has a space after the sign.
+    rf"|(?:(?<=[(=\[])|(?<=[=:] ))[{_MINUS}] |(?<![\w)] )− )?"
     r"(?<![A-Za-z0-9_])(?<!\d\.)"
     r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\.)\.\d+)"
     rf"(?>{numbers.EXPONENT}?)(?!\.?\d)",
@@ -30,7 +32,7 @@ class Printed:
 def find_numbers(text: str) -> Iterator[Printed]:
     for match in _NUMBER.finditer(text):
         with suppress(numbers.Unreadable):
-            yield Printed(numbers.parse(match[0], "."), *match.span())
+            yield Printed(numbers.parse(match[0].replace(" ", ""), "."), *match.span())
 
 
 def find_decimal_commas(text: str) -> Iterator[Printed]:

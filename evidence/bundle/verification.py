@@ -13,9 +13,10 @@ from evidence.bundle import signing
 from evidence.bundle.container import Container
 from evidence.bundle.contents import FROZEN_SPEC, RECORD, RESULT, SOURCE, Contents, read_contents
 from evidence.bundle.errors import Altered
-from evidence.errors import BadInput
+from evidence.errors import BadInput, Unavailable
 from evidence.frozen import spec_sha256
 from evidence.git_objects import BadPack, Snapshot, index_pack
+from evidence.readers.patterns import TOO_SLOW
 from evidence.record import Patch
 from evidence.run_checks import Check
 
@@ -124,6 +125,13 @@ def verify(file: IO[bytes], trusted_keys: set[str]) -> Verification:
 
     again = gate.judge(contents.spec, record, container.open_blob)
     if _essence(again) != _essence(contents.result) or again.verdict != container.manifest.verdict:
+        if any(
+            TOO_SLOW in (claim.problem or "") for claim in again.claims + contents.result.claims
+        ):
+            raise Unavailable(
+                "The bundle is intact, but its result could not be rechecked: a claim's pattern "
+                "ran out of time on only one of the two machines."
+            )
         raise Altered(
             f"{RESULT} does not follow from the evidence, which gives {again.verdict}: "
             f"{again.message}"

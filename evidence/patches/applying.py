@@ -6,7 +6,15 @@ import re
 from dataclasses import dataclass
 
 from evidence.git_objects import PLAIN, SUBMODULE, TREE, Entry, Snapshot, object_id
-from evidence.patches.diffs import BadPatch, FileDiff, Hunk, as_bytes, as_text, parse
+from evidence.patches.diffs import (
+    BadPatch,
+    FileDiff,
+    Hunk,
+    as_bytes,
+    as_text,
+    parse,
+    without_authors,
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ def apply(snapshot: Snapshot, patch: bytes) -> Candidate:
     signature = f"Research Forge <> {int(snapshot.committed_at.timestamp())} +0000"
     commit = (
         f"tree {tree}\nparent {snapshot.commit_sha}\nauthor {signature}\ncommitter {signature}\n\n"
-        f"Apply the approved patch {hashlib.sha256(patch).hexdigest()}\n"
+        f"Apply the approved patch {hashlib.sha256(without_authors(patch)).hexdigest()}\n"
     )
     return Candidate(keep("commit", commit.encode()), changes, objects)
 

@@ -27,7 +27,7 @@ def check_repair(
     yield check(
         "patch_approved",
         bool(patch.approver and patch.decided_at),
-        f"{patch.approver} approved the patch {patch.sha256}.",
+        f"{patch.approver} approved the patch {patch.action_hash}.",
         "Nobody approved the patch.",
         "PATCH_INVALID",
     )

@@ -15,6 +15,10 @@ from evidence.spec import Spec
 MAX_BYTES = 1 << 20
 # These would make the diff that a person reads differ from the code that runs.
 _INVISIBLE = re.compile("[\0-\x08\x0b\x0d-\x1f\x7f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MESSAGE = re.compile(
+    rb"^(?:\xef\xbb\xbf)?(?:From:? |Author:|commit [0-9a-f]{7}).*?(?=^diff |^--- [^\n]*\n\+\+\+ |\Z)",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 class BadPatch(BadInput):
@@ -61,12 +65,17 @@ def as_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def without_authors(patch: bytes) -> bytes:
+    """Drops the mail headers and messages of `git format-patch` and `git show`: they name people."""
+    return _MESSAGE.sub(b"", patch)
+
+
 def parse(patch: bytes) -> list[FileDiff]:
     if len(patch) > MAX_BYTES:
         raise TooLarge(f"The diff is over {MAX_BYTES >> 20} MB.")
     if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BadPatch("The diff is UTF-16. Write it with `git diff --output=FILE`.")
-    text = as_text(patch.removeprefix(codecs.BOM_UTF8)).replace("\r\n", "\n")
+    text = as_text(without_authors(patch).removeprefix(codecs.BOM_UTF8)).replace("\r\n", "\n")
     try:
         files = PatchSet(text if text.endswith("\n") else text + "\n")
     except (UnidiffParseError, ValueError) as error:

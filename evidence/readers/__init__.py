@@ -31,6 +31,10 @@ class Output:
         return patterns.as_shown(notebooks.output_text(self.json) if notebook else self.text)
 
     @cached_property
+    def _searched(self) -> patterns.Text:
+        return patterns.Text(self.shown)
+
+    @cached_property
     def json(self) -> Any:
         lines = self.name.lower().endswith((".jsonl", ".ndjson"))
         return json_values.Lines(self.text) if lines else json_values.load(self.text)
@@ -47,4 +51,4 @@ class Output:
             return self.table.number(read)
         if self._cut:
             return patterns.number_in_cut_log(self._data, self._cut, read)
-        return patterns.number_in(self.shown, read)
+        return self._searched.number(read)

@@ -16,6 +16,8 @@ from evidence.numbers import Unreadable
 class _Digits(str):
     """A number's source text. Only the one that is asked for is ever converted."""
 
+    __slots__ = ()
+
 
 def load(text: str) -> Any:
     try:

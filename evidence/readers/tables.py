@@ -2,9 +2,12 @@
 
 import csv
 import io
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 
 from evidence import numbers
@@ -15,45 +18,65 @@ from evidence.readers.choosing import choose
 # Ties go to the first, so that a one-column table may have decimal commas.
 DELIMITERS = "\t;,|"
 HEADER_ROWS = 200  # how far down the header may lie
+csv.field_size_limit(1 << 30)
 
 Row = list[str]
+Key = tuple[str, ...]
+Cell = str | Unreadable
+_NUMERIC = re.compile(r"\W*(\d|(nan|inf|na|n/a|null|none)\W*$)", re.IGNORECASE)
+_RULE = re.compile(r"[-:=+| ]*---[-:=+| ]*")
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return " ".join(text.lstrip("#").split()).casefold()
 
 
 class Table:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._mark = cache(self._evident_mark)
+        # Claims mostly share their columns, so one pass over the rows serves them all.
+        self._delimiter = cache(self._find_delimiter)
+        self._column = lru_cache(4)(self._read_column)
+        self._marks = cache(self._find_marks)
 
-    def rows(self, delimiter: str) -> Iterator[Row]:
+    def _lines(self, delimiter: str, *, strict: bool) -> Iterator[Row]:
+        """An empty row is []. Without `strict`, a stray quote would swallow the rows after it."""
         lines = io.StringIO(self._text, newline="")
         try:
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-                if any(cells := [cell.strip() for cell in row]):
-                    yield cells
+            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
+                if not _RULE.fullmatch(joined := "".join(row)):
+                    yield [cell.strip() for cell in row] if joined.strip() else []
         except csv.Error as error:
-            raise Unreadable(f"it is not a readable table ({error})") from None
+            raise Unreadable(f"it is not a readable table ({error}). Is a quote open?") from None
+
+    def rows(self, delimiter: str) -> Iterator[Row]:
+        return filter(None, self._lines(delimiter, strict=False))
 
     def number(self, read: Read) -> Decimal:
         column, wanted = read.column or "", read.row or {}
-        delimiter = self._delimiter([column, *wanted])
+        delimiter = self._delimiter((column, *wanted))
 
-        def value(cell: str) -> Decimal:
-            if not cell:
-                raise Unreadable(f"the cell in column {column!r} is empty")
+        def value(cell: Cell) -> Decimal:
+            if isinstance(cell, Unreadable) or not cell:
+                raise cell or Unreadable(f"the cell in column {column!r} is empty")
             mark: str | None = read.decimal_mark
-            if not mark and len(set(numbers.readings(numbers.locate(cell)["digits"]).values())) > 1:
-                mark = self._mark(delimiter)
+            if not mark and "." in cell and "," not in cell and delimiter == ",":
+                mark = "."
+            if not mark and numbers.is_doubtful(cell):
+                marks = self._marks(delimiter, column, tuple(wanted))
+                if len(marks) > 1:
+                    raise Unreadable(
+                        "the table mixes decimal points and commas. Set `read.decimal_mark`"
+                    )
+                mark = next(iter(marks), None)
             return numbers.parse(cell, mark, point_is_usual=delimiter != ";")
 
         described = ", ".join(f"{key}={text}" for key, text in wanted.items())
         what = f"the row {described}" if wanted else f"column {column!r}"
-        return choose(self._cells(delimiter, column, wanted), read.occurrence, value, what)
+        cells = _under(self._column(delimiter, column, tuple(wanted)), tuple(wanted.values()))
+        return choose(iter(cells), read.occurrence, value, what)
 
-    def _delimiter(self, names: list[str]) -> str:
+    def _find_delimiter(self, names: Key) -> str:
         """The one that gives the widest header with all of `names` in it."""
         needed = set(map(_folded, names))
         widths: dict[str, int] = {}
@@ -68,44 +91,54 @@ class Table:
             raise Unreadable(f"no header has {' and '.join(map(repr, names))} (found: {seen})")
         return max(widths, key=widths.__getitem__)
 
-    def _cells(self, delimiter: str, column: str, wanted: dict[str, str]) -> Iterator[str]:
-        keys = set(map(_folded, wanted)) - {""}
-        needed = set(map(_folded, [column, *wanted]))
+    def _read_column(
+        self, delimiter: str, column: str, keys: Key
+    ) -> dict[Key, list[tuple[Key, Cell]]]:
+        """The column's cells by the loosest spelling of their rows' names."""
+        needed, named = set(map(_folded, [column, *keys])), set(map(_folded, keys)) - {""}
+        found = defaultdict(list)
         header: Row = []
-        for row in self.rows(delimiter):
+        after_gap = False
+        for row in self._lines(delimiter, strict=True):
             # A file may hold several tables: each header rules until the next.
             names = set(map(_folded, row))
             if needed <= names:
                 header = row
-                at, places = _place(header, column), [_place(header, key) for key in wanted]
-            elif keys and keys <= names:
+                at, places = _place(header, column), [_place(header, key) for key in keys]
+                width = max(index for index, name in enumerate(header, 1) if name or index == 1)
+            elif row and _heads_another_table(row, header, after_gap, named and named <= names):
                 header = []
-            elif header:
-                cells = row + [""] * (len(header) - len(row))
-                if not all(map(_same, (cells[place] for place in places), wanted.values())):
-                    continue
-                if (
-                    any(row[len(header) :])
-                    or len(row) <= at
-                    or (wanted and len(row) < _width(header))
-                ):
-                    raise Unreadable(
+            elif row and header:
+                key = tuple(row[place] if place < len(row) else "" for place in places)
+                cell: Cell = row[at] if at < len(row) else ""
+                if any(row[len(header) :]) or len(row) < width:
+                    cell = Unreadable(
                         f"a row has {len(row)} cells under a header of {len(header)}, so its "
                         "columns are uncertain. Is a decimal comma or a name unquoted?"
                     )
-                yield cells[at]
+                found[tuple(map(_loosest, key))].append((key, cell))
+            after_gap = not row
+        return dict(found)
 
-    def _evident_mark(self, delimiter: str) -> str | None:
-        """The decimal mark that the other cells show, if they agree on one."""
-        cells = (cell for row in islice(self.rows(delimiter), 10_000) for cell in row)
-        marks = set(map(numbers.evident_mark, cells)) - {None}
-        if len(marks) > 1:
-            raise Unreadable("the table mixes decimal points and commas. Set `read.decimal_mark`")
-        return marks.pop() if marks else None
+    def _find_marks(self, delimiter: str, column: str, keys: Key) -> set[str]:
+        """The decimal marks that the column shows. Semicolons let the other columns speak too."""
+        groups = self._column(delimiter, column, keys).values()
+        own = (cell for group in groups for _, cell in group if isinstance(cell, str))
+        others = (cell for row in self.rows(delimiter) for cell in row) if delimiter == ";" else ()
+        for cells in (own, others):
+            if marks := set(filter(None, map(numbers.evident_mark, islice(cells, 10_000)))):
+                return marks
+        return set()
 
 
-def _width(header: Row) -> int:
-    return max(index for index, name in enumerate(header, 1) if name)
+def _heads_another_table(row: Row, header: Row, after_gap: bool, repeats_the_keys: object) -> bool:
+    if not (after_gap or repeats_the_keys) or any(map(_NUMERIC.match, row)):
+        return False
+    if after_gap:
+        # One word alone is the title of a panel within the table.
+        return sum(map(bool, row)) >= min(2, len(header))
+    # In a list of names and values, one of the names may well be "name".
+    return not {"value", "val"} & set(map(_folded, header))
 
 
 def _place(header: Row, name: str) -> int:
@@ -117,10 +150,15 @@ def _place(header: Row, name: str) -> int:
     return places[0]
 
 
-def _same(cell: str, wanted: str) -> bool:
-    if _folded(cell) == _folded(wanted):
-        return True
-    try:
-        return wanted[-1:].isdigit() and numbers.parse(cell) == numbers.parse(wanted)
-    except Unreadable:
-        return False
+def _loosest(name: str) -> str:
+    """1.0 names the row 1, and 1e-03 the row 0.001; but version 3.10 is not 3.1."""
+    if re.fullmatch(r"-?\d+[.,]0+|-?\d+([.,]\d+)?e[-+]?\d{1,2}", name, re.IGNORECASE):
+        with suppress(ArithmeticError):
+            return format(Decimal(name.replace(",", ".")).normalize(numbers.EXACT), "f")
+    return name.replace(",", ".") if re.fullmatch(r"-?\d+,\d+", name) else _folded(name)
+
+
+def _under(column: dict[Key, list[tuple[Key, Cell]]], wanted: Key) -> list[Cell]:
+    """Rows spelled exactly as asked win over those that are only alike."""
+    alike = column.get(tuple(map(_loosest, wanted)), [])
+    return [cell for key, cell in alike if key == wanted] or [cell for _, cell in alike]

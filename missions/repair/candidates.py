@@ -17,7 +17,7 @@ from evidence.bundle import signing
 from evidence.git_objects import KINDS
 from evidence.leases import Lease
 from evidence.patches.applying import Candidate, apply, unified
-from evidence.patches.diffs import as_bytes, as_text
+from evidence.patches.diffs import as_bytes, as_text, without_authors
 from evidence.record import Patch, Repair
 from missions import ledger, lifecycle, sources
 from missions.models import Approval, Attempt, Mission, Operation, Source, Task
@@ -32,7 +32,8 @@ def pseudonym(account_id: int | None) -> str:
 def _patch(approval: Approval) -> Patch:
     decided = approval.decided_at
     return Patch(
-        sha256=approval.action_hash,
+        action_hash=approval.action_hash,
+        sha256=store.put_bytes(without_authors(store.read_bytes(approval.action_hash))).sha256,
         commit_sha=approval.candidate_commit_sha,
         author=approval.author,
         risks=approval.risks,

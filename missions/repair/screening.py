@@ -43,26 +43,37 @@ def _literals(lines: list[str]) -> Counter[Decimal]:
     return Counter(found.value.copy_abs() for found in find_numbers(text))
 
 
-def _would_pass_for(claim: Claim, literal: Decimal) -> bool:
-    scaled = EXACT.multiply(literal, numbers.parse(claim.scale).copy_abs())
+def _closeness(claim: Claim, literal: Decimal) -> int:
+    """2: it stands for the expected value. 1: the claim would accept it. 0: neither."""
     target = claim.expected.copy_abs()
-    return any(EXACT.subtract(v, target).copy_abs() <= claim.margin for v in (literal, scaled))
+    forms = (literal, EXACT.multiply(literal, numbers.parse(claim.scale).copy_abs()))
+    distance = min(EXACT.subtract(form, target).copy_abs() for form in forms)
+    # All code has small whole numbers in it, whatever the paper says.
+    if numbers.last_place(literal) >= 0 and literal < 10:
+        return int(distance <= claim.margin)
+    # Under a wide tolerance, most numbers within it are there for other reasons.
+    if distance <= min(claim.margin, max(numbers.half_unit(target), target / 100)):
+        return 2
+    return int(any(claim.accepts(form) or claim.accepts(-form) for form in forms))
 
 
 def _written_values(spec: Spec, change: Change) -> list[str]:
-    path = change.diff.paths[-1]
-    added = _literals(change.diff.lines("+"))
-    removed = _literals([line.partition("#")[0] for line in change.diff.lines("-")])
+    path, diff = change.diff.paths[-1], change.diff
+    added, removed = (_literals([s.partition("#")[0] for s in diff.lines(sign)]) for sign in "+-")
     risks = []
     for claim in spec.claims:
-        for literal in (literal for literal in added if _would_pass_for(claim, literal)):
-            # Mending a line that had the number, or writing a bare 0 or 1, is left to the person.
-            if added[literal] > removed[literal] and str(literal) not in ("0", "1"):
+        for literal in _literals(diff.lines("+")):
+            closeness = _closeness(claim, literal)
+            # Mending a line that had the number already is left to the person.
+            if closeness == 2 and added[literal] > removed[literal]:
                 raise TouchesTheResult(
                     f"The diff writes the expected value of {claim.name!r} ({literal}) into "
                     f"{path}. A number counts only if the code computes it."
                 )
-            risks.append(f"A changed line of {path} holds the expected value of {claim.name!r}.")
+            if closeness:
+                risks.append(
+                    f"A changed line of {path} holds {literal}, which {claim.name!r} accepts."
+                )
     return risks
 
 

@@ -1,6 +1,7 @@
 """A repository's commit, packed once into the store, wherever it came from."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -43,7 +44,9 @@ def obtain(
     from missions.sources import archives, packing
 
     archive = ""
-    if _ARCHIVE.search(location) and (is_remote(location) or not reach.path(location).is_dir()):
+    if _ARCHIVE.search(location) and (
+        is_remote(location) or not os.path.isdir(reach.path(location))
+    ):
         source, archive = archives.import_archive(location, reach, progress)
         if revision not in ("HEAD", source.commit_sha):
             raise BadInput(f"{location} gives commit {source.commit_sha}, not {revision}.")

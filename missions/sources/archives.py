@@ -21,7 +21,7 @@ from django.conf import settings
 
 from evidence import store
 from evidence.errors import BadInput, TooLarge
-from evidence.git_objects import MAX_BYTES, MAX_FILES, PLAIN, SYMLINK
+from evidence.git_objects import MAX_BYTES, MAX_FILES, PLAIN, SYMLINK, TREE
 from missions import files, sources
 from missions.models import Origin, Source
 from missions.reach import Progress, Reach
@@ -91,7 +91,9 @@ def _members(file: IO[bytes]) -> Iterator[Packed]:
                     # Most tools write UTF-8 names without saying so.
                     with suppress(UnicodeError):
                         name = name.encode("cp437").decode()
-                if not name.endswith("/"):
+                if name.endswith("/"):
+                    yield Packed(name, TREE, 0, 0, BytesIO())
+                else:
                     year, month, *rest = info.date_time
                     modified = calendar.timegm((year, min(max(month, 1), 12), *rest))
                     mode = _mode(info.external_attr >> 16)
@@ -99,7 +101,9 @@ def _members(file: IO[bytes]) -> Iterator[Packed]:
         return
     with tarfile.open(fileobj=file) as tar:
         for member in tar:
-            if member.issym():
+            if member.isdir():
+                yield Packed(member.name, TREE, 0, 0, BytesIO())
+            elif member.issym():
                 target = member.linkname.encode(errors="surrogateescape")
                 yield Packed(member.name, SYMLINK, len(target), member.mtime, BytesIO(target))
             elif content := tar.extractfile(member):
@@ -110,6 +114,7 @@ def _members(file: IO[bytes]) -> Iterator[Packed]:
 
 def _write_commit(members: Iterator[Packed], most_bytes: int, importer: IO[bytes]) -> float:
     entries: dict[PurePosixPath, tuple[str, int]] = {}
+    folders: dict[PurePosixPath, int] = {}
     newest, total = 0.0, 0
     for mark, member in enumerate(members, 1):
         path = PurePosixPath(member.name)
@@ -121,15 +126,21 @@ def _write_commit(members: Iterator[Packed], most_bytes: int, importer: IO[bytes
             )
         if _CLUTTER & {part.lower() for part in path.parts} or path.name.startswith("._"):
             continue
-        if path in entries:
+        if member.mode == TREE:
+            folders[path] = mark
+        elif path in entries:
             raise BadInput(f"The archive holds {member.name!r} twice.")
         importer.write(b"blob\nmark :%d\ndata %d\n" % (mark, member.size))
         shutil.copyfileobj(member.content, importer)
         if member.content.tell() != member.size:
             raise EOFError(f"{member.name} is cut short")
-        entries[path], newest = (member.mode, mark), max(newest, member.modified)
+        if member.mode != TREE:
+            entries[path], newest = (member.mode, mark), max(newest, member.modified)
     if not entries:
         raise BadInput("The archive holds no files.")
+    # Git holds no empty folder, and programs count on `results/` being there.
+    for folder in folders.keys() - {up for path in (*entries, *folders) for up in path.parents}:
+        entries[folder / ".gitkeep"] = (PLAIN, folders[folder])
     if clash := entries.keys() & {folder for path in entries for folder in path.parents}:
         raise BadInput(f"The archive holds {str(min(clash))!r} as both a file and a folder.")
     # One folder around everything is packaging, not part of the repository.

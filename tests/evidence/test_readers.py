@@ -102,6 +102,12 @@ def test_a_stated_decimal_mark_settles_the_doubt():
         ("gap 1,115.65", r"(\d+\.\d+)"),
         ("gap 15,650", r"gap (\d+)"),
         ("gap 15,65", r"gap (\d+)"),
+        ("gap = - 15.65", r"gap\D*([\d.]+)"),
+        (r"gap 1.2 \times 10^{-3}", r"gap ([\d.]+)"),
+        ("gap 1.2 x 10-3", r"gap ([\d.]+)"),
+        ("1.234-5.678", r"(5\.\d+)"),
+        ("gap: -15.65", r"gap: -(\S+)"),
+        ("0.8+/-0.02", r"/(\S+)"),
     ],
 )
 def test_a_group_that_cuts_a_number_short_is_an_error(text, pattern):
@@ -117,6 +123,8 @@ def test_a_group_that_cuts_a_number_short_is_an_error(text, pattern):
         ("It is 0.81.", r"is (\d\.\d+)"),
         ("Model A - 0.81", r"- (\S+)"),
         ("0.81±0.02", r"^([\d.]+)"),
+        ("0.9+/-0.81", r"\+/-([\d.]+)"),
+        ("CI 0.75-0.81", r"CI [\d.]+-([\d.]+)"),
         ("0.81 error", r"^([\d.]+)"),
     ],
 )
@@ -144,6 +152,36 @@ def test_any_text_parses_as_python_would_or_is_unreadable(text):
     with suppress(Unreadable):
         value = numbers.parse(text, ".")
         assert value == Decimal(text.strip(" (%,").rstrip(".,% ").replace(",", "").replace(" ", ""))
+
+
+@pytest.mark.parametrize("unusual", ["-0.5", "−.5", "+0.5", "nan", "NaN", "-inf", "1e-05"])
+def test_a_narrow_group_cannot_pass_over_a_number_that_would_change_the_choice(unusual):
+    pattern = r"gap: (\d*\.\d+)"
+    before, after = f"gap: {unusual}\ngap: 0.8\n", f"top-1 lr -3\ngap: 0.8\ngap: {unusual}\n"
+    for text, occurrence in ((after, "last"), (before, "first"), (before, None), (after, None)):
+        with pytest.raises(Unreadable, match="passes over"):
+            printed(text, pattern, occurrence=occurrence)
+    assert printed(before, pattern, occurrence="last") == Decimal("0.8")
+    assert printed(after, pattern, occurrence="first") == Decimal("0.8")
+
+
+@given(
+    st.lists(decimals | st.just(float("nan")), min_size=1, max_size=5),
+    st.sampled_from(["first", "last", 2]),
+)
+def test_a_narrow_group_gives_what_a_wide_one_does_or_nothing(values, which):
+    text = "".join(f"epoch -{n} x {value:f}\n" for n, value in enumerate(values))
+    try:
+        value = printed(text, r"x ([\d.]+)", occurrence=which)
+    except Unreadable:
+        return
+    assert value == printed(text, occurrence=which)
+
+
+def test_a_bound_is_not_a_number_and_the_smallest_double_is():
+    with pytest.raises(Unreadable, match="bound"):
+        printed("p <0.001", r"p \W*([\d.]+)")
+    assert printed("x 5e-324") == Decimal("5e-324")
 
 
 def test_occurrence_picks_a_match():
@@ -255,8 +293,13 @@ OURS = {"column": "f1", "row": {"model": "ours"}}
         "model;größe;f1\nours;é;0,92\n".encode("cp1252"),
         "model,auc,f1\nbase,0.1,0.5\n\nf1,model,auc\n0.92,ours,0.3\n",
         "model,f1\nours,0.92\n\nmodel,auc\nours,0.3\n",
+        "model,f1\nours,0.92\n\nmethod,seconds\nours,0.3\n",
+        "model,f1\nPanel A\nbase,0.1\n\nPanel B\nours,0.92\n",
+        "# model,f1\nOurs,0.5\nours,0.92\n",
+        f"model,note,f1\nours,{'x' * 200_000},0.92\n",
         "| model | f1 |\n|---|---|\n| ours | 0.92 |\n",
     ],
+    ids=lambda content: repr(content[:30]),
 )
 def test_tables_are_read_as_people_save_them(content):
     assert in_file("t.csv", content, **OURS) == Decimal("0.92")
@@ -272,6 +315,11 @@ def test_tables_are_read_as_people_save_them(content):
         ("model,f1\nours,0.9\nours,0.8\n", "disagree"),
         ("model,f1,f1\nours,0.9,0.8\n", "2 columns named"),
         ("model,f1\nours,\n", "empty"),
+        ("model,f1\nbase,0.1\n\nmethod,seconds\nours,0.8\n", "nothing matches"),
+        ("model;f1\nours;(3,4)\n", "one number or two"),
+        ("model,f1\nours,[100 200]\n", "one number or two"),
+        ('model,f1\nours,"($1,234.50)"\n', "negative amounts"),
+        ('model\tf1\tnote\nours\t0.1\t"open\nours\t0.2\tx\n', "quote open"),
         ("model,auc\nours,1\n", "no header has.*found: model, auc"),
         ("model,f1\nbase,1\n", "nothing matches the row model=ours"),
     ],
@@ -279,6 +327,25 @@ def test_tables_are_read_as_people_save_them(content):
 def test_a_doubtful_table_says_why(content, words):
     with pytest.raises(Unreadable, match=words):
         in_file("t.csv", content, **OURS)
+
+
+def test_rows_are_told_apart_as_their_names_are_spelled():
+    def value(content, name, **options):
+        return in_file("t.csv", content, column="value", row={"name": name}, **options)
+
+    assert value("name,value\n3.1,1\n3.10,2\n", "3.10") == 2
+    assert value("name,value\n1e-03,1\n2.0,2\n", "0.001") + value("name,value\n2.0,2\n", "2") == 3
+    assert value("name,value\nname,resnet\nacc,2\n", "acc") == 2
+    with pytest.raises(Unreadable, match="nothing matches"):
+        value("name,value\n3.1,1\n", "3.10")
+    two_tables = "epoch,f1\n1,0.9\n\nstep,loss\n1,0.2\n"
+    assert in_file("t.csv", two_tables, column="f1", occurrence="last") == Decimal("0.9")
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_list_in_another_column_does_not_move_the_decimal_point(delimiter):
+    content = 'model;layers;f1\nours;"64,32";1.234\n'.replace(";", delimiter)
+    assert in_file("t.csv", content, **OURS) == Decimal("1.234")
 
 
 def test_other_cells_show_which_mark_is_the_decimal_one():
@@ -302,6 +369,10 @@ def notebook(*outputs):
 def test_a_notebook_is_read_from_its_outputs_alone():
     pieces = [{"output_type": "stream", "text": [text]} for text in ("x = 0.", "8\n")]
     assert in_file("n.ipynb", notebook(*pieces), pattern=r"x = (\S+)") == Decimal("0.8")
+    bar = {"output_type": "stream", "name": "stderr", "text": "100%|###|"}
+    later = {"output_type": "stream", "text": "x = 0.9\n"}
+    barred = notebook(*pieces, bar, later)
+    assert in_file("n.ipynb", barred, pattern=r"^x = (\S+)", occurrence="last") == Decimal("0.9")
     with pytest.raises(Unreadable, match="must execute"):
         in_file("n.ipynb", notebook(), pattern=r"x = (\S+)")
     failed = notebook(*pieces, {"output_type": "error", "ename": "KeyError"})

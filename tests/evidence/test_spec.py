@@ -64,6 +64,11 @@ def test_every_v1_field_is_required(path):
         (V2, {"claims.0.comparator": "equals", "claims.0.tolerance": "5%"}, "absolute"),
         (V2, {"claims.0.expected_value": "1,234"}, "ambiguous"),
         (V2, {"claims.0.scale": 0}, "scale"),
+        (V2, {"claims.0.scale": "1%"}, "plain factor"),
+        (V2, {"claims.0.expected_value": "<0.001"}, "comparator: lte"),
+        (V2, {"claims.0.read": {"file": "o{seed}.json", "json_pointer": ""}}, "takes no {seed}"),
+        (V2, {"execution.run_argv.1": "--seed={seed}"}, "no seeds are given"),
+        (V2, {"repository.url_or_path": "https://example.org/a.zip?access_token=x"}, "credentials"),
         (V2, {"claims.0.read.pattern": "no group"}, "exactly one group"),
         (V2, {"claims.0.read.pattern": "(a"}, "not a valid pattern"),
         (V2, {"claims.0.read.pattern": "((?:a{9999}){9999})"}, "too large"),
@@ -90,6 +95,11 @@ def test_every_v1_field_is_required(path):
 def test_a_refusal_names_the_field_and_the_cause(base, changes, words):
     with pytest.raises(BadInput, match=words):
         parse_spec(changed(base, changes))
+
+
+def test_empty_sections_and_yaml_merges_mean_what_they_say():
+    assert parse_spec(changed(V2, {"inputs": None, "execution.env": None})) == parse_spec(V2)
+    assert documents.load("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}")["b"] == {"x": 1, "y": 3}
 
 
 def test_seeds_reach_argv_and_env():

@@ -23,7 +23,8 @@ from evidence.bundle import container, signing
 from evidence.bundle.container import Member
 from evidence.bundle.errors import Altered
 from evidence.bundle.verification import verify
-from evidence.errors import BadInput, Refusal
+from evidence.errors import BadInput, Refusal, Unavailable
+from evidence.readers import patterns
 from missions import bundles, judging, sealing
 from missions.models import Operation
 from tests.missions.lab import IN_JSON, commit, forge, git
@@ -199,6 +200,12 @@ def test_a_signature_does_not_excuse_evidence_that_gives_another_result(lab):
     ):
         with pytest.raises(Altered, match=words):
             checked(file)
+
+
+def test_a_pattern_that_runs_out_of_time_here_is_not_called_tampering(monkeypatch):
+    monkeypatch.setattr(patterns, "SECONDS", 0)
+    with pytest.raises(Unavailable, match="could not be rechecked"):
+        checked(io.BytesIO(FIXTURE.read_bytes()))
 
 
 def test_the_manuals_recipes_check_a_bundle_without_forge(tmp_path):

@@ -58,6 +58,8 @@ def test_freezing_pins_everything_and_freezing_again_changes_nothing(lab):
     [
         ({"repository.commit_sha": "1" * 40}, "commit_sha.*has no commit 1111.*git log"),
         ({"repository.url_or_path": "elsewhere"}, "url_or_path.*not the root of a Git repository"),
+        ({"repository.url_or_path": "x" * 300 + ".zip"}, "no readable file"),
+        ({"repository.url_or_path": "x" * 300}, "not the root"),
         ({"paper.sha256": "1" * 64}, "paper.sha256.*forge paper add"),
         ({"paper.artifact_id": "other"}, "paper.artifact_id"),
         ({"execution.image_digest": "sha256:" + "1" * 64}, "image_digest.*forge image add"),
@@ -98,6 +100,7 @@ def test_values_are_found_on_their_page_of_a_pdf(lab):
     [
         ("from −2.0 to 10-20, (-3) and 1990–91", ["-2.0", "10", "20", "-3", "1990", "91"]),
         ("1,234.5 or .92 or 81.0% or 2.38E+02.", ["1234.5", "0.92", "81.0", "238"]),
+        ("(- 2.16), 0.81+/-0.02, 1.2 × 10−3, a - 5", ["-2.16", "0.81", "0.02", "0.0012", "5"]),
         ("v1.2.3, x2, 3.4.5 and ResNet-50", ["50"]),
     ],
 )

@@ -199,7 +199,7 @@ def test_a_handmade_diff_that_cannot_apply_is_refused_by_cause(base, patch, word
         ("git mv src/lib.py src/library.py", None),
         ("sed -i s/print/write/ main.py", "a line of main.py"),
         ("sed -i 's/import lib/from src import lib/' main.py", "main.py, a file"),
-        ("sed -i s/old/new/ src/cut.py", "holds the expected value"),
+        ("sed -i s/old/new/ src/cut.py", "holds 0.8"),
     ],
 )
 def test_risk_is_high_near_the_reported_number_and_says_why(base, tmp_path, script, words):
@@ -207,3 +207,20 @@ def test_risk_is_high_near_the_reported_number_and_says_why(base, tmp_path, scri
     shutil.rmtree(tmp_path / ".git")
     assert [words in risk for risk in screened(base, patch).risks] == [True] * bool(words)
     assert "another number" in screened(base, patch, after_other_number=True).risks[0]
+
+
+def test_a_loose_claim_raises_the_risk_of_numbers_that_it_cannot_refuse(base):
+    claim = {"comparator": "gte", "expected_value": "2.5", "tolerance": "0.5"}
+    spec = parse_spec(changed(SPEC.model_dump(), {f"claims.0.{k}": v for k, v in claim.items()}))
+    for line, risks in (("round(x, 2)  # Python 3", 2), ("x = 2.9", 1), ("x = 0.1", 0)):
+        patch = unified(None, "src/a.py", "", line).encode()
+        assert len(screen(spec, base, patch, after_other_number=False).risks) == risks
+    with pytest.raises(BadInput, match="writes the expected value"):
+        screen(spec, base, unified(None, "src/a.py", "", "2.5").encode(), after_other_number=False)
+
+
+def test_a_series_of_mails_is_one_diff(base, tmp_path):
+    commit(tmp_path, {"src/a": "1\n"})
+    commit(tmp_path, {"src/b": "2\n"})
+    mails = git(tmp_path, "format-patch", "-2", "--stdout").encode()
+    assert tree_of(apply(base, mails)) == git(tmp_path, "rev-parse", "HEAD^{tree}")

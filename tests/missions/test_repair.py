@@ -127,11 +127,14 @@ def test_the_download_applies_to_files_with_windows_line_endings(lab):
 def test_the_commands_repair_and_a_stranger_verifies_and_replays_it(lab):
     first = forge("run", lab.write(broken(lab)), "--json")
     mission_id = json.loads(first.stdout)["mission_id"]
-    (lab.folder / "mend.diff").write_text(WHOLE)
+    (lab.folder / "mend.diff").write_text(f"From: <who@example.org>\nSubject: Mend\n\n---\n{WHOLE}")
     approval = json.loads(forge("patch", mission_id, lab.folder / "mend.diff", "--json").stdout)
     done = forge("decide", approval["approval_id"], "approve", "--bundle", lab.folder / "b.zip")
     assert (first.returncode, done.returncode) == (6, 0)
     assert "VERIFIED_WITH_PATCH" in done.stdout
+    members = members_of(lab.folder / "b.zip")
+    assert approval["action_hash"].encode() in members["record.json"]
+    assert b"who@example.org" not in b"".join(members.values())
 
     verified = json.loads(forge("verify", lab.folder / "b.zip", "--json").stdout)
     assert verified["verdict"] == "VERIFIED_WITH_PATCH"

@@ -223,6 +223,12 @@ def test_the_same_files_give_the_same_commit_however_they_were_packed(tmp_path):
     }
 
 
+def test_an_archives_empty_folders_are_kept(tmp_path):
+    entries = [("a/", 0o40755, b""), ("a/run.py", 0o100644, b""), ("a/out/", 0o40755, b"")]
+    (tmp_path / "code.zip").write_bytes(zipped(entries))
+    assert set(files_of(obtain(tmp_path / "code.zip").source)) == {"run.py", "out/.gitkeep"}
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [

@@ -34,6 +34,13 @@ def only_run(mission):
             "OUTPUT_IS_LINK",
             "symlink",
         ),
+        (
+            "import os; os.system('git reset --hard; git checkout .; git stash')",
+            {"files": {"result.json": RIGHT}},
+            "OUTPUT_MISSING",
+            "did not write",
+        ),
+        (writes('{"\\ud800": 1}'), {}, "NUMBER_UNREADABLE", "missing"),
         ("import os; os.mkfifo('result.json')", {}, "OUTPUT_NOT_A_FILE", "FIFO"),
         (writes('{"accuracy": 0.1, "accuracy": 0.8}'), {}, "NUMBER_UNREADABLE", "repeated key"),
         (writes('{"accuracy": NaN}'), {}, "NUMBER_UNREADABLE", "NaN"),
@@ -184,6 +191,12 @@ except OSError: pass
 """
     mission = lab.run(code, inputs=[{"path": "data/train.csv", "source": "train.csv"}])
     assert mission.verdict == "VERIFIED"
+
+
+def test_an_input_in_place_of_committed_code_brings_a_caution(lab):
+    (lab.folder / "other.py").write_text(PRINT)
+    mission = lab.run("exit(1)", inputs=[{"path": "main.py", "source": "other.py"}])
+    assert [caution["kind"] for caution in mission.cautions] == ["input_covers_source"]
 
 
 def test_a_notebooks_stored_outputs_do_not_count(lab):
