@@ -18,6 +18,7 @@ from studio.models import Status
 from studio.schedules.models import Firing
 
 _ANSWERED = (Status.SUCCEEDED, Status.DEGRADED)
+TEXTS = ("source", "sentence")  # kinds of change that a summary only counts
 
 
 class Change(TypedDict):
@@ -101,7 +102,7 @@ def summary(found: list[Change]) -> str:
     pieces = [
         f"{each['name']} {_shown(each['before'])} → {_shown(each['after'])}".strip()
         for each in found
-        if each["kind"] not in listed
+        if each["kind"] not in TEXTS
     ]
     pieces += [
         f"{label} +{counts[kind, True]} −{counts[kind, False]}"

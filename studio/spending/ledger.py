@@ -38,9 +38,10 @@ def spend(charges: QuerySet[Charge]) -> Spend:
 
 @asynccontextmanager
 async def charging(model: str, most_usd: float) -> AsyncIterator[Charge]:
-    """Reserve `most_usd`. Afterwards the charge's `cost_usd` counts; if None, the reservation."""
+    """Reserve `most_usd`. Afterwards `cost_usd` counts: nothing, or if None, the reservation."""
     while not (charge := await _apart(_reserve, model, most_usd)):
         await asyncio.sleep(LOOK_AGAIN_SECONDS)
+    charge.cost_usd = 0
     try:
         yield charge
     finally:

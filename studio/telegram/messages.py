@@ -42,9 +42,9 @@ def of_verdict(mission: Mission) -> str:
 
 
 def of_waiting(mission: Mission, approval: Approval | None) -> str:
-    what = (
-        f"A {approval.risk_level} risk diff waits for approval" if approval else "A diff is needed"
-    )
+    what = "A repair needs a diff"
+    if approval:
+        what = f"A diff of {approval.risk_level} risk waits for approval"
     return f"✋ {what}: {brief(mission.title)}. Decide at the desk."
 
 
