@@ -28,9 +28,11 @@ Check a result
 Research a question
   ask         a cited answer from a team of agents
   citations   check a document's citations
+  mcp         serve questions and verification to another assistant
 
 Serve
   serve       the pages, the API and the workers
+  doctor      check the sandbox, disk, database, keys and search
   login-link  a one-time sign-in link
   token       a new API token
   schemas     write the OpenAPI and JSON Schemas
@@ -94,6 +96,6 @@ def _manage(name: str, arguments: list[str]) -> None:
     if name != "help" and name not in get_commands():
         print(f"forge has no command {name!r}.\n\n{USAGE}", end="", file=sys.stderr)
         sys.exit(2)
-    if name != "makemigrations":
+    if name not in ("makemigrations", "doctor"):  # the doctor must outlive a broken database
         ensure_migrated()
     execute_from_command_line(["forge", name, *arguments])

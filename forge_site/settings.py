@@ -40,7 +40,7 @@ FORGE_PATCH_ENGINE = env.str(
 )
 
 # Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
-FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep"]
+FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep", "forge_site.status.pulse.record"]
 
 SECRET_KEY = read_or_create(
     FORGE_HOME / "secret-key", lambda: secrets.token_urlsafe(48).encode()
@@ -101,6 +101,7 @@ TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [BASE_DIR / "forge_site" / "locale"]  # ahead of the admin's own wording
+LOCALE_PATHS += [BASE_DIR / "forge_site" / "status" / "locale"]  # the status and schedules
 LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "forge_language", 365 * 24 * 3600
 MESSAGE_TAGS = {20: "info", 25: "good", 30: "warn", 40: "bad"}  # the stylesheet's tones
 CSRF_FAILURE_VIEW = "forge_site.views.stale_form"
@@ -134,6 +135,8 @@ CELERY_BROKER_TRANSPORT = "forge_site.memory_queue:Transport"
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no file: the rows say what is due
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["forge_site.api.BearerAuthentication"],

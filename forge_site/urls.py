@@ -11,7 +11,7 @@ urlpatterns = [
     path("", include("studio.urls")),
     path("", RedirectView.as_view(pattern_name="missions")),
     path("admin/", admin.site.urls),
-    path("healthz", views.health),
+    path("", include("forge_site.status.urls")),
     path("sign-in/", views.sign_in, name="sign-in"),
     path("sign-in/<str:secret>", views.sign_in_by_link),
     path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),

@@ -2,7 +2,6 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
-from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -13,7 +12,6 @@ from django.views.decorators.http import require_GET
 
 from evidence.errors import Refusal
 from forge_site import accounts
-from missions.submission import check_sandbox
 
 
 @login_not_required
@@ -30,25 +28,6 @@ def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
     if request.user.is_authenticated:
         return redirect(settings.LOGIN_REDIRECT_URL)
     return render(request, "forge_site/sign_in.html", {"spent": True}, status=403)
-
-
-@login_not_required
-@never_cache
-def health(request: HttpRequest) -> JsonResponse:
-    """Open to all, so it says which part fails and not why."""
-    parts = {"database": True, "sandbox": True}
-    try:
-        connection.ensure_connection()
-    except DatabaseError:
-        parts["database"] = False
-    try:
-        check_sandbox()
-    except Refusal:
-        parts["sandbox"] = False
-    healthy = all(parts.values())
-    return JsonResponse(
-        {"status": "ok" if healthy else "failing", **parts}, status=200 if healthy else 503
-    )
 
 
 @login_not_required

@@ -1,15 +1,21 @@
-"""The embedded profile's background threads: a Celery worker for each queue, and the sweeps."""
+"""The embedded profile's background threads: Celery's workers and beat, the bot, the sweeps."""
 
 import logging
 import threading
 import time
 
+from celery import beat
 from celery.worker import WorkController
 from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
 from forge_site.celery import QUEUES, app
+from forge_site.status import pulse
+from studio import tasks
+from studio.deliveries import courier
+from studio.telegram import api as telegram
+from studio.telegram import polling
 
 SWEEP_SECONDS = 1
 logger = logging.getLogger(__name__)
@@ -30,9 +36,15 @@ def start() -> None:
             without_mingle=True,
             without_gossip=True,
         )
-        threading.Thread(target=worker.start, name=queue, daemon=True).start()
+        pulse.watched_thread(queue, worker.start)
         if not ready.wait(60):
             raise RuntimeError(f"The {queue} worker did not start.")
+    pulse.watched_thread("beat", beat.Service(app).start)
+    pulse.watched_thread("courier", courier.run_for_ever)
+    if telegram.switched_on():
+        pulse.watched_thread("telegram", polling.run_for_ever)
+    pulse.record()
+    tasks.watch_balance.apply_async(queue="chores")
     threading.Thread(target=_sweep_for_ever, name="sweep", daemon=True).start()
 
 

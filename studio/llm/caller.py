@@ -19,6 +19,8 @@ from studio.llm.wire import Failure, Kind, Reply, Request, Wire
 from studio.log import entries as log
 from studio.log.journal import Journal
 from studio.services import Service
+from studio.spending import ledger
+from studio.spending.models import Charge
 from studio.teams.schema import Agent
 from studio.threads import in_thread
 from studio.tools.reader import printable
@@ -151,7 +153,22 @@ class Caller:
         if route.provider not in self._wires:
             self._wires[route.provider] = asyncio.create_task(in_thread(_connect, route.provider))
         wire = await asyncio.shield(self._wires[route.provider])
-        await self._reserve(call, route, request)
+        input_tokens = len(f"{request.system}{request.prompt}{request.schema}".encode()) / 2
+        most = self._prices.for_the_cap(route).of(input_tokens, request.max_tokens)
+        async with ledger.charging(str(route), most) as charge:
+            await self._reserve(call, route, request, most)
+            charge.cost_usd = None  # From here on the call may cost something.
+            return await self._send(call, route, wire, request, check, charge)
+
+    async def _send(
+        self,
+        call: Call,
+        route: Route,
+        wire: Wire,
+        request: Request,
+        check: Callable[[str], object],
+        charge: Charge,
+    ) -> log.ModelFinished:
         began, reply = time.monotonic(), Reply()
 
         def wrote(offset: int, text: str) -> None:
@@ -163,14 +180,14 @@ class Caller:
                 await self._stream(wire, request, reply, grew)
             _accept(reply, check, takes_part=not request.schema and _enlarged(call, request))
         except Failure as failure:
-            self._settle(call, route, began, reply, failure)
+            charge.cost_usd = self._settle(call, route, began, reply, failure).cost_usd
             raise
-        return self._settle(call, route, began, reply, None)
+        finished = self._settle(call, route, began, reply, None)
+        charge.cost_usd = finished.cost_usd
+        return finished
 
-    async def _reserve(self, call: Call, route: Route, request: Request) -> None:
+    async def _reserve(self, call: Call, route: Route, request: Request, most: float) -> None:
         """Set aside the most that the call can cost, so that parallel calls cannot overshoot."""
-        input_tokens = len(f"{request.system}{request.prompt}{request.schema}".encode()) / 2
-        most = self._prices.for_the_cap(route).of(input_tokens, request.max_tokens)
         spending = self._journal.state.spending
         while spending.committed_usd + most > self._max_cost_usd:
             if not spending.open_calls:
