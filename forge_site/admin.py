@@ -20,7 +20,7 @@ from missions.models import Approval, Image, Mission, Operation, Paper
 
 class Desk(AdminSite):
     def get_urls(self) -> list[Any]:
-        own = [
+        own: list[tuple[str, Any, str]] = [
             ("approvals/<uuid:approval_id>/decide", approvals.decide, "decide"),
             ("sandboxes/", sandboxes.overview, "sandboxes"),
             ("sandboxes/<str:key>/stop", sandboxes.stop, "stop"),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def column(
     label: "StrOrPromise", value: Callable[[Any], object], order: str | None = None
-) -> Callable[[Any], object]:
+) -> Callable[[Any], Any]:
     """A translated heading, for a list or a detail page."""
     return admin.display(description=label, ordering=order)(lambda row: value(row))
 

@@ -14,7 +14,10 @@ def table(
     """`results` is None until there is a verdict."""
     rows = plots.rows(claims, results or [ClaimResult.unread(claim) for claim in claims])
     return {
-        "rows": [(row, quotes.get(row.result.name)) for row in rows],
+        "rows": [
+            (row, quotes.get(claim.name), claim.read)
+            for row, claim in zip(rows, claims, strict=True)
+        ],
         "judged": results is not None,
         "held": sum(row.result.passed for row in rows),
         "left": plots.LEFT,

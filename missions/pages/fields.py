@@ -78,7 +78,9 @@ class Upload(forms.FileField):
 def blame(form: forms.Form, message: str, fields: Mapping[str, str]) -> None:
     """A refusal starts with the path of what it refuses. `fields` maps such starts to fields."""
     found = (name for start, name in fields.items() if message.startswith(start))
-    form.add_error(next(found, None), message)
+    field = next(found, None)
+    # Beside its field, a message need not name it.
+    form.add_error(field, message.removeprefix(f"{field}: ").removeprefix("url: "))
 
 
 @contextmanager

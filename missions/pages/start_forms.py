@@ -31,7 +31,7 @@ class WithPaper(forms.Form):
     )
 
     def __init__(self, data: Any = None, files: Any = None, **options: Any) -> None:
-        super().__init__(data and data.copy(), files, **options)
+        super().__init__(None if data is None else data.copy(), files, **options)
         self.fields["known_paper"].widget.choices = self._papers()
 
     def _papers(self) -> list[tuple[str, str]]:
@@ -138,6 +138,12 @@ class Guided(WithPaper):
             self.keep("paper", "")
         elif not (given.get("paper") or self.has_error("paper_file")):
             self.add_error("paper_file", _("Upload the paper, or say where it is."))
+        # Checked before the request is stored, since a refused URL may hold a password.
+        locations = [(name, given.get(name)) for name in ("repository", "paper")]
+        locations += [("inputs", source) for source in given.get("inputs", {}).values()]
+        for name, location in locations:
+            with fields.blaming(self, {"": name}):
+                validate(drafts.LoosePaper, {"url": location or None})
         day = given.get("as_of", "")
         asked = {
             "python": given.get("python") or None,
@@ -165,6 +171,7 @@ class FromSpec(WithPaper):
         widget=fields.box(16, "schema_version: 2"),
         required=False,
         strip=False,
+        max_length=documents.MAX_BYTES,
     )
     file = fields.Upload(documents.MAX_BYTES, label=_("Or choose a file"), required=False)
 

@@ -30,7 +30,7 @@ def _earlier(request: HttpRequest) -> Preparation | None:
     """The step that `?from=` returns from."""
     with suppress(ValidationError):
         kept = Preparation.objects.filter(kind__in=("trial", "review"))
-        return kept.filter(pk=request.GET.get("from")).first()
+        return kept.filter(pk=request.GET.get("from", "")).first()
     return None
 
 

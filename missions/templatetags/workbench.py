@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from django import template
 from django.templatetags.static import static
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 register = template.Library()
+_AROUND = 48  # characters of a quote on each side of its number
 
 
 @dataclass(frozen=True)
@@ -128,17 +129,28 @@ def command(argv: list[str]) -> str:
 
 
 @register.filter
+def prose(message: object) -> SafeString:
+    """Messages are written for terminals too, with code in backticks."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(str(message))))
+
+
+@register.filter
 def passing(results: list[dict[str, object]]) -> int:
     return sum(bool(result["passed"]) for result in results)
 
 
 @register.filter
 def marked(quote: str, number: str) -> str:
-    """The quote, with the number highlighted where it is spelled the same."""
+    """The words around the number, which is highlighted if the quote spells it the same."""
     found = re.search(rf"(?<![\d.]){re.escape(number)}(?!\.?\d)", quote)
     if found is None:
         return quote
-    return format_html("{}<mark>{}</mark>{}", quote[: found.start()], number, quote[found.end() :])
+    before, after = quote[: found.start()], quote[found.end() :]
+    if len(before) > _AROUND:
+        before = "… " + before[-_AROUND:].partition(" ")[2]
+    if len(after) > _AROUND:
+        after = after[:_AROUND].rpartition(" ")[0] + " …"
+    return format_html("{}<mark>{}</mark>{}", before, number, after)
 
 
 @register.simple_tag

@@ -20,6 +20,8 @@ function switchTheme() {
 }
 
 async function copy(button) {
+  // Browsers offer the clipboard only on localhost and over HTTPS.
+  if (!navigator.clipboard) return getSelection().selectAllChildren(button);
   await navigator.clipboard.writeText(button.dataset.copy);
   button.classList.add("copied");
   setTimeout(() => button.classList.remove("copied"), 1200);
@@ -45,6 +47,19 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.xhr.responseURL.includes("/sign-in/")) location.assign(location.href);
+});
+for (const name of ["htmx:responseError", "htmx:sendError", "htmx:beforeRequest"]) {
+  document.addEventListener(name, () => {
+    document.getElementById("unanswered").hidden = name === "htmx:beforeRequest";
+  });
+}
+// An answer must not outlive the input that it was about.
+document.addEventListener("input", ({ target }) => {
+  document.getElementById(target.form?.dataset.clears)?.replaceChildren();
 });
 
 for (const name of ["dragenter", "dragleave", "drop"]) {

@@ -1,5 +1,5 @@
 // Draws a list of {text, kind} as numbered lines that can be linked to: components/log.html.
-const WINDOW = 1000; // lines drawn at first; earlier ones come on request
+const WINDOW = 250; // one to two times this many lines are drawn; earlier ones come on request
 
 export function logView(box) {
   const [earlier, list] = box.children;
@@ -50,7 +50,7 @@ export function logView(box) {
 
   earlier.addEventListener("click", () => {
     const top = first;
-    reach = Math.max(0, first - 5 * WINDOW);
+    reach = Math.max(0, first - 8 * WINDOW);
     draw();
     box.scrollTop = list.children[top - first].offsetTop;
   });

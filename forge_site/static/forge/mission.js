@@ -38,6 +38,7 @@ function step(state, { kind, data }) {
   if (kind === "attempt.status") {
     state.patched = data.task_type === "REPAIR_CANDIDATE";
     state.open.clear();
+    if (data.status === "RUNNING" && data.lease_epoch > 1) note(state, words.resumed);
   }
   if (kind === "run.phase") {
     const patched = state.patched ? ` (${words.patched})` : "";

@@ -42,7 +42,9 @@ def test_a_guided_mission_goes_from_a_repository_and_a_paper_to_its_verdict(page
     verdict = page.locator("#verdict")
     expect(verdict).to_contain_text("VERIFIED")
     expect(verdict).to_contain_text("Drafted claims were removed before freezing: wage-gap (15.65)")
-    expect(page.locator(".claims tbody", has_text="folds")).to_contain_text("not found in the paper")
+    expect(page.locator(".claims tbody", has_text="folds")).to_contain_text(
+        "not found in the paper"
+    )
     assert [claim["name"] for claim in Mission.objects.get().claims] == ["accuracy", "folds"]
 
 
