@@ -9,7 +9,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import IO, NamedTuple
@@ -101,27 +101,33 @@ class _Reader:
         self._give_back(inflater.unused_data)
 
 
-def index_pack(stream: IO[bytes]) -> Index:
+def scan(stream: IO[bytes], commit_sha: str) -> "Snapshot":
     """Hash every object, in one pass."""
     reader = _Reader(stream)
     start = reader.take(12)
     if len(start) < 12 or not start.startswith(b"PACK\0\0\0\2"):
         raise BadPack("This is not a Git pack.")
     (count,) = struct.unpack(">I", start[8:])
-    index, total = {}, 0
+    snapshot, total, room = Snapshot(stream, {}, commit_sha), 0, MAX_OBJECT_IN_MEMORY
     for _ in range(count):
         offset = reader.offset
         kind, size = reader.header()
         if (total := total + size) > MAX_BYTES or count > 2 * MAX_FILES:
             raise _too_large()
         digest = hashlib.sha1(f"{kind} {size}\0".encode())
-        small = b""
+        # Trees are held, because going back for them in a zip's member means reading it anew.
+        held = kind != "blob" and (room := room - size) >= 0
+        chunks = []
         for chunk in reader.content(size):
             digest.update(chunk)
-            small += chunk if size < 1024 else b""
-        pointer = _LFS_POINTER.fullmatch(small)
-        index[digest.hexdigest()] = Stored(offset, kind, size, pointer and pointer[1].decode())
-    return index
+            if held or size < 1024:
+                chunks.append(chunk)
+        oid, content = digest.hexdigest(), b"".join(chunks)
+        pointer = _LFS_POINTER.fullmatch(content)
+        snapshot.index[oid] = Stored(offset, kind, size, pointer and pointer[1].decode())
+        if held:
+            snapshot.held[oid] = content
+    return snapshot
 
 
 def _too_large() -> TooLarge:
@@ -138,6 +144,7 @@ class Snapshot:
     pack: IO[bytes]
     index: Index
     commit_sha: str
+    held: dict[str, bytes] = field(default_factory=dict)
 
     def _stored(self, oid: str, kind: str) -> Stored:
         stored = self.index.get(oid)
@@ -147,6 +154,8 @@ class Snapshot:
 
     def read(self, oid: str, kind: str = "blob") -> bytes:
         stored = self._stored(oid, kind)
+        if oid in self.held:
+            return self.held[oid]
         if stored.size > MAX_OBJECT_IN_MEMORY:
             raise TooLarge(f"The {kind} {oid} is over {MAX_OBJECT_IN_MEMORY >> 20} MB.")
         self.pack.seek(stored.offset)

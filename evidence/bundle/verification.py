@@ -15,7 +15,7 @@ from evidence.bundle.contents import FROZEN_SPEC, RECORD, RESULT, SOURCE, Conten
 from evidence.bundle.errors import Altered
 from evidence.errors import BadInput, Unavailable
 from evidence.frozen import spec_sha256
-from evidence.git_objects import BadPack, Snapshot, index_pack
+from evidence.git_objects import BadPack, Snapshot, scan
 from evidence.readers.patterns import TOO_SLOW
 from evidence.record import Patch
 from evidence.run_checks import Check
@@ -156,7 +156,7 @@ def _recompute_commit(container: Container, contents: Contents) -> None:
         raise Altered(f"{SOURCE} is not the file that {RECORD} names.")
     try:
         with container.open_seekable(source.pack_sha256) as pack:
-            snapshot = Snapshot(pack, index_pack(pack), source.commit_sha)
+            snapshot = scan(pack, source.commit_sha)
             lfs_files = snapshot.lfs_files
             if repair := contents.record.deciding_repair:
                 _recompute_candidate(container, snapshot, repair.patch)

@@ -16,7 +16,8 @@ MAX_BYTES = 1 << 20
 # These would make the diff that a person reads differ from the code that runs.
 _INVISIBLE = re.compile("[\0-\x08\x0b\x0d-\x1f\x7f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MESSAGE = re.compile(
-    rb"^(?:\xef\xbb\xbf)?(?:From:? |Author:|commit [0-9a-f]{7}).*?(?=^diff |^--- [^\n]*\n\+\+\+ |\Z)",
+    rb"^(?:\xef\xbb\xbf)?(?:From:? |Author:|commit [0-9a-f]{7})"
+    rb".*?(?=^diff |^--- [^\n]*\n\+\+\+ |\Z)",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -66,7 +67,7 @@ def as_bytes(text: str) -> bytes:
 
 
 def without_authors(patch: bytes) -> bytes:
-    """Drops the mail headers and messages of `git format-patch` and `git show`: they name people."""
+    """Drops the headers and messages of `git format-patch` and `git show`: they name people."""
     return _MESSAGE.sub(b"", patch)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evidence import store
 from evidence.errors import BadInput
-from evidence.git_objects import Index, Snapshot, Stored, index_pack
+from evidence.git_objects import Index, Snapshot, Stored, scan
 from missions.models import Origin, Source
 from missions.reach import Progress, Reach
 
@@ -76,7 +76,7 @@ def register(
 ) -> Source:
     """Recompute the commit from a stored pack, and only then remember it."""
     with store.open_seekable(pack_sha256) as pack:
-        found = Snapshot(pack, index_pack(pack), commit_sha)
+        found = scan(pack, commit_sha)
         lfs_files, committed_at = found.lfs_files, committed_at or found.committed_at
     for path, sha256 in lfs_files.items():
         _store_lfs_content(path, sha256, list(lfs_folders))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from evidence.errors import BadInput
 from evidence.frozen import parse_spec
-from evidence.git_objects import Snapshot, index_pack
+from evidence.git_objects import scan
 from evidence.patches.applying import apply, unified
 from evidence.patches.diffs import changed_lines, parse
 from missions.repair.screening import screen
@@ -51,7 +51,7 @@ def snapshot_of(folder):
         command = ["git", "-C", folder, "pack-objects", "-q", "--revs", "--stdout", "--window=0"]
         subprocess.run(command, input=b"HEAD", stdout=pack, check=True)
         pack.seek(0)
-        yield Snapshot(pack, index_pack(pack), git(folder, "rev-parse", "HEAD"))
+        yield scan(pack, git(folder, "rev-parse", "HEAD"))
 
 
 def diff_after(folder, script, *options):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from evidence import store
 from evidence.errors import BadInput
-from evidence.git_objects import BadPack, Snapshot, index_pack
+from evidence.git_objects import BadPack, Snapshot, scan
 from missions import sources
 from missions.reach import Reach, quiet
 from tests.missions.lab import commit, git
@@ -56,7 +56,7 @@ def test_a_changed_pack_never_gives_other_files(tmp_path, data):
     at = data.draw(st.integers(0, len(pack) - 1))
     pack[at : at + data.draw(st.integers(0, 2))] = data.draw(st.binary(max_size=2))
     with suppress(BadInput):
-        snapshot = Snapshot(io.BytesIO(pack), index_pack(io.BytesIO(pack)), source.commit_sha)
+        snapshot = scan(io.BytesIO(pack), source.commit_sha)
         assert {p: snapshot.content(p) for p in snapshot.files} == {
             "a/b.txt": b"one",
             "c.txt": b"two",
