@@ -50,6 +50,12 @@ _RULES = [
         "It compiles code as it runs. Set `compiler: true` under execution.environment.",
     ),
     (
+        "compiler",  # the same cure: the full official image has Git, and the slim one does not
+        r"No such file or directory: 'git'|\bgit: (?:command )?not found|Bad git executable",
+        "It calls Git, which this image lacks. Set `compiler: true` under execution.environment, "
+        "which takes the full official image.",
+    ),
+    (
         "python_2",
         r"Missing parentheses in call to|multiple exception types must be parenthesized"
         r"|name '(?:xrange|raw_input|unicode|basestring|long|execfile|reduce)' is not defined"

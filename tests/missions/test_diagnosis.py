@@ -33,6 +33,7 @@ def test_a_program_that_the_image_lacks_is_named(lab):
     [
         ("AssertionError: Torch not compiled with CUDA enabled", "gpu", ""),
         ("RuntimeError: Found no NVIDIA driver on your system.", "gpu", ""),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'git'", "compiler", ""),
         ("ImportError: No module named nltk", "module", "nltk"),
         ("ModuleNotFoundError: No module named 'cPickle'", "python_2", ""),
         ("NameError: name 'xrange' is not defined", "python_2", ""),
