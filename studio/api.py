@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -16,8 +17,9 @@ from missions.api import common
 from studio import runs, serializers
 from studio.answers.bibtex import bibtex
 from studio.answers.report import Report
+from studio.deliveries import webhooks
 from studio.models import RUNNABLE, Run, Status
-from studio.teams.levels import team_for, without_search
+from studio.teams.levels import team_for, unattended, without_search
 from studio.tools.reader import MAX_FILE_BYTES, read_upload
 
 _REFUSED = dict.fromkeys((404, 409), common.Detail)
@@ -35,7 +37,7 @@ class Runs(ListAPIView):
         summary="Start a run",
         parameters=[common.IDEMPOTENCY_KEY],
         request=serializers.NewRun,
-        responses={202: serializers.RunAccepted, **dict.fromkeys((409, 413, 422), common.Detail)},
+        responses={202: serializers.RunStarted, **dict.fromkeys((409, 413, 422), common.Detail)},
     )
     @common.idempotent
     def post(self, request: Request) -> Response:
@@ -43,9 +45,15 @@ class Runs(ListAPIView):
         team = team_for(asked["level"])
         files = [read_upload(file.read(MAX_FILE_BYTES + 1), file.name) for file in asked["files"]]
         team = team if asked["search"] else without_search(team)
-        run = runs.create(asked["question"], team, files, asked["max_cost_usd"])
+        team = unattended(team) if asked["unattended"] else team
+        secret = webhooks.checked_secret(asked["webhook_url"], asked["webhook_secret"])
+        with transaction.atomic():
+            run = runs.create(asked["question"], team, files, asked["max_cost_usd"])
+            if secret:
+                webhooks.register(run, asked["webhook_url"], secret)
         runs.enqueue(run.id)
-        return Response({"run_id": str(run.id), "status": run.status}, 202)
+        signing = {"webhook_secret": secret} if secret else {}
+        return Response({"run_id": str(run.id), "status": run.status, **signing}, 202)
 
 
 class RunDetail(APIView):

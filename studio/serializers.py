@@ -7,12 +7,25 @@ from studio.runs import MAX_FILES
 from studio.teams.levels import DEFAULT_LEVEL
 
 
-class NewRun(serializers.Serializer):
+class Closed(serializers.Serializer):
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # A misspelt cap or answer must not go unnoticed.
+        if unknown := set(self.initial_data) - set(self.fields):
+            raise serializers.ValidationError({min(unknown): "There is no such field."})
+        return attrs
+
+
+class NewRun(Closed):
     question = serializers.CharField()
-    level = serializers.CharField(default=DEFAULT_LEVEL, help_text="quick, verified or deep")
+    level = serializers.CharField(
+        default=DEFAULT_LEVEL, help_text="quick, verified, deep or proposal"
+    )
     max_cost_usd = serializers.FloatField(default=None, allow_null=True)
     search = serializers.BooleanField(
         default=True, help_text="If false, only the files and the question's addresses are read."
+    )
+    unattended = serializers.BooleanField(
+        default=False, help_text="If true, a proposal run asks nothing, and code picks its route."
     )
     files = serializers.ListField(
         child=serializers.FileField(),
@@ -20,17 +33,21 @@ class NewRun(serializers.Serializer):
         max_length=MAX_FILES,
         help_text="Multipart only.",
     )
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        # A misspelt cap must not go unnoticed.
-        if unknown := set(self.initial_data) - set(self.fields):
-            raise serializers.ValidationError({min(unknown): "There is no such field."})
-        return attrs
+    webhook_url = serializers.CharField(
+        default="", max_length=2000, help_text="Gets a signed POST when the run ends."
+    )
+    webhook_secret = serializers.CharField(
+        default="", max_length=200, help_text="Signs the webhook. Without it, one is made up."
+    )
 
 
 class RunAccepted(serializers.Serializer):
     run_id = serializers.UUIDField(source="id")
     status = serializers.ChoiceField(Status.choices)
+
+
+class RunStarted(RunAccepted):
+    webhook_secret = serializers.CharField(required=False, help_text="With a `webhook_url`.")
 
 
 class RunSummary(RunAccepted):
@@ -67,6 +84,14 @@ class RunReport(RunAccepted):
     sources = RunSource(many=True)
     sentences = RunSentence(many=True)
     warnings = serializers.ListField(child=serializers.CharField())
+    waiting = serializers.DictField(
+        allow_null=True, help_text="While WAITING_INPUT: wants, questions, directions and routes."
+    )
+    proposal = serializers.DictField(allow_null=True, help_text="A ResearchProposal v1.")
+    missions = serializers.ListField(
+        child=serializers.DictField(), help_text="Those handed off from this run, with verdicts."
+    )
+    forked_from = serializers.DictField(allow_null=True)
     cost_usd = serializers.FloatField(allow_null=True, help_text="Null if any call's is unknown.")
     known_cost_usd = serializers.FloatField()
     input_tokens = serializers.IntegerField()

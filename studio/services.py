@@ -12,6 +12,7 @@ _PUBLIC_URLS = {
     "arxiv": "https://export.arxiv.org/api",
     "openalex": "https://api.openalex.org",
     "semantic_scholar": "https://api.semanticscholar.org/graph/v1",
+    "crossref": "https://api.crossref.org",
 }
 _SHORTEST_SECRET = 8  # Local servers are given keys such as "none".
 

@@ -18,7 +18,15 @@ def _service(prefix: str) -> dict[str, str]:
 # The name has KEY in it so that Django's error reports hide the value.
 STUDIO_KEYS_AND_URLS = {
     name: _service(name.upper())
-    for name in ("anthropic", "openrouter", "openai", "arxiv", "openalex", "semantic_scholar")
+    for name in (
+        "anthropic",
+        "openrouter",
+        "openai",
+        "arxiv",
+        "openalex",
+        "semantic_scholar",
+        "crossref",
+    )
 }
 FORGE_MODEL = _text("FORGE_MODEL")
 FORGE_REVIEWER_MODEL = _text("FORGE_REVIEWER_MODEL")

@@ -2,7 +2,8 @@ import re
 import unicodedata
 
 from studio.answers.checking import claim_of, spans_by_source
-from studio.answers.report import Reference, Report, web_address
+from studio.answers.markup import web_address
+from studio.answers.report import Reference, Report
 from studio.prompts import joined
 
 _TEX = str.maketrans(

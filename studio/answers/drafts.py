@@ -23,7 +23,7 @@ _CITATION = re.compile(
 _TAG = re.compile(r"<(?=[A-Za-z/!?])")
 
 
-def tidied(reply: str, state: RunState) -> str:
+def _known_addresses(state: RunState) -> set[str]:
     known = " ".join(
         [
             state.created.question,
@@ -31,11 +31,24 @@ def tidied(reply: str, state: RunState) -> str:
             *(quote.text for quote in state.quotes.values()),
         ]
     )
-    addresses = set(_ADDRESS.findall(known))
+    return set(_ADDRESS.findall(known))
+
+
+def _without_links(text: str, addresses: set[str]) -> str:
+    text = _LINK.sub(_unlinked, text)
+    return _ADDRESS.sub(lambda url: url[0] if url[0] in addresses else "‹link removed›", text)
+
+
+def uncited(text: str, state: RunState) -> str:
+    """For text that no checker reads, and that so must not look as if it cited anything."""
+    return MARKER.sub("", _without_links(text, _known_addresses(state)))
+
+
+def tidied(reply: str, state: RunState) -> str:
+    addresses = _known_addresses(state)
 
     def prose(text: str) -> str:
-        text = _LINK.sub(_unlinked, text)
-        text = _ADDRESS.sub(lambda url: url[0] if url[0] in addresses else "‹link removed›", text)
+        text = _without_links(text, addresses)
         return _TAG.sub("&lt;", _CITATION.sub(_markers, text)).replace("](", "] (")
 
     body = _OWN_REFERENCES.sub("", _WRAPPED.sub(r"\1", reply.replace("\r\n", "\n")))

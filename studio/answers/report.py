@@ -15,7 +15,6 @@ from studio.log import entries as log
 from studio.log.state import RunState, state_of
 from studio.prompts import joined
 from studio.proposals.document import has_proposal, proposal_of
-from studio.proposals.results import missions_of
 
 _MARKERS = re.compile(rf"(?:{MARKER.pattern})+")
 
@@ -46,7 +45,11 @@ class Report:
 
     @cached_property
     def missions(self) -> list[dict[str, Any]]:
-        return missions_of(self.run_id) if has_proposal(self.state) else []
+        if not has_proposal(self.state):
+            return []
+        from studio.proposals.results import missions_of  # loads all that reads a bundle
+
+        return missions_of(self.run_id)
 
     @property
     def warnings(self) -> list[str]:

@@ -1,6 +1,8 @@
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from studio.llm.caller import Call, Caller, Where
+from studio.log.entries import RunWaiting
 from studio.log.journal import Journal
 from studio.log.state import RunState
 from studio.teams.schema import Agent, Team
@@ -51,3 +53,10 @@ class Step:
 class Result:
     lost: str = ""
     send_back: bool = False
+
+
+class WaitsForPerson(Exception):
+    """Sets the run aside. Once there is a reply, the step is taken again from its start."""
+
+    def __init__(self, step: Step, wants: Literal["clarification", "route"]) -> None:
+        self.entry = RunWaiting(**step.where, wants=wants)

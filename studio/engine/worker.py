@@ -15,6 +15,7 @@ from evidence.errors import Refusal
 from evidence.events import Entry
 from evidence.leases import Lease, LeaseLost, renewing
 from studio.engine.graph import walk
+from studio.engine.step import WaitsForPerson
 from studio.llm.caller import Caller
 from studio.log import entries as log
 from studio.log.journal import RunJournal
@@ -37,6 +38,11 @@ def work(lease: Lease, listener: Callable[[Entry], None] = lambda entry: None) -
         finally:
             journal.close()
         journal.ended.result()
+        if isinstance(stopped, log.RunWaiting):
+            with transaction.atomic():
+                lease.release(status=Status.WAITING_INPUT)
+                events.append(lease.pk, stopped)
+            return
         status = _status(state, stopped)
         with transaction.atomic():
             lease.release(status=status, finished_at=timezone.now())
@@ -50,7 +56,7 @@ def _status(state: RunState, stopped: str) -> Status:
     return Status.SUCCEEDED if cites and not (stopped or state.losses) else Status.DEGRADED
 
 
-async def _until_stopped(journal: RunJournal) -> str:
+async def _until_stopped(journal: RunJournal) -> str | log.RunWaiting:
     """Why the run stopped early, if it did."""
     state, limit = journal.state, journal.state.created.max_seconds
     if state.resumptions > MAX_RESUMPTIONS:
@@ -69,7 +75,7 @@ async def _until_stopped(journal: RunJournal) -> str:
             ended.exception()  # `work` raises it
 
 
-async def _walk(journal: RunJournal) -> str:
+async def _walk(journal: RunJournal) -> str | log.RunWaiting:
     try:
         caller = Caller(journal, journal.state.created.max_cost_usd)
         warming = asyncio.create_task(_warm_up(caller))
@@ -78,6 +84,8 @@ async def _walk(journal: RunJournal) -> str:
         finally:
             warming.cancel()
             await caller.close()
+    except WaitsForPerson as waits:
+        return waits.entry
     except Refusal as refusal:
         return str(refusal)
     except Exception as error:

@@ -1,5 +1,6 @@
 from evidence.events import Entry
 from studio.log import entries as log
+from studio.log import proposing
 
 
 def narrated(entry: Entry) -> str | None:
@@ -19,6 +20,16 @@ def narrated(entry: Entry) -> str | None:
             return f"{entry.agent}: noted {len(entry.quotes)} quotes"
         case log.Asked():
             return f"{entry.agent}: asks {entry.teammate}: {entry.question}"
+        case proposing.LiteratureFound():
+            return f"{entry.agent}: kept {len(entry.papers)} of {entry.candidates} papers"
+        case proposing.RouteProposed():
+            return f"{entry.agent}: proposes {entry.title}"
+        case proposing.PanelRouted():
+            return f"{entry.agent}: seats {', '.join(entry.experts)}"
+        case proposing.Card():
+            return f"{entry.agent}: scores it {entry.score} of 10"
+        case proposing.PanelDecided():
+            return f"{entry.agent}: decides to {entry.decision}"
         case log.Retry():
             return f"{entry.agent}: trying {entry.what} again: {entry.reason}"
         case log.Fallback():

@@ -29,6 +29,10 @@ class Plan(Value):
     metric: str
     success_condition: str
 
+    @property
+    def lines(self) -> list[str]:
+        return [f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in self if text]
+
 
 class ClarificationAsked(Outcome, kind="clarification.asked"):
     questions: list[str]

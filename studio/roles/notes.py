@@ -33,7 +33,8 @@ def keep(step: Step, source: str, text: str, span: Span) -> str:
     for known in step.state.quotes.values():
         if (known.source, known.start, known.end) == (source, start, end):
             return known.id
-    name = f"Q{len(step.state.quotes) + 1}"
+    # A fork may hold only some of its parent's quotes.
+    name = f"Q{max((int(known[1:]) for known in step.state.quotes), default=0) + 1}"
     step.journal.write(
         log.QuoteNoted(
             **step.where, id=name, source=source, start=start, end=end, text=text[start:end]

@@ -36,14 +36,18 @@ async def write(step: Step) -> Result:
         return Result(f"The {'revision' if earlier else 'answer'} was not written. {failure}")
     finally:
         studying.cancel()
-    state = step.state
-    if not (text := tidied(reply.text, state)):
+    if not (text := tidied(reply.text, step.state)):
         return Result("The writer's reply held no answer.")
+    await check_draft(step, text)
+    return Result("The answer ran out of room, and is cut short." if reply.cut_short else "")
+
+
+async def check_draft(step: Step, text: str) -> None:
+    state = step.state
     quoted = dict.fromkeys(quote.source for quote in state.quotes.values())
     texts = {name: (await step.library.page(name)).text for name in quoted}
     sentences = await in_thread(checked_sentences, text, state, texts)
     step.journal.write(log.Drafted(**step.where, text=text, sentences=sentences))
-    return Result("The answer ran out of room, and is cut short." if reply.cut_short else "")
 
 
 async def _study_sources(step: Step) -> None:

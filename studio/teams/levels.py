@@ -28,3 +28,7 @@ def without_search(team: Team) -> Team:
         for agent in team.agents
     )
     return team.model_copy(update={"agents": agents})
+
+
+def unattended(team: Team) -> Team:
+    return team.model_copy(update={"attended": False})

@@ -81,3 +81,104 @@ deep:
     - {source: researcher-3, target: writer}
     - {source: writer, target: reviewer}
   loops: *review-loop
+
+proposal:
+  agents:
+    - name: clarifier
+      role: clarifier
+      tools: [papers]
+      max_tokens: 2048
+      prompt: >-
+        You help a researcher to narrow a question down to one that an experiment can answer. Ask
+        only what would change the experiment.
+    - name: librarian
+      role: librarian
+      tools: [papers, read]
+      pages: 4
+      max_tokens: 2048
+      prompt: You turn a research question into searches for scholarly catalogues.
+    - &explorer
+      name: route-1
+      role: explorer
+      effort: medium
+      source_tokens: 5000
+      prompt: >-
+        You look for the safest route: the published result that bears most on the question, and
+        whether it holds when it is run again.
+    - <<: *explorer
+      name: route-2
+      prompt: >-
+        You look for a limit: a condition that the papers did not test, under which their result may
+        fail.
+    - <<: *explorer
+      name: route-3
+      prompt: >-
+        You look for the boldest route that is still small: a rival explanation or a new combination
+        that could beat the published result.
+    - {name: choice, role: chooser, prompt: The person chooses a route.}
+    - name: proposer
+      role: proposer
+      effort: medium
+      max_tokens: 6000
+      prompt: >-
+        You write an experiment proposal that a stranger could run. Be brief and exact, and keep to
+        the route that the user chose.
+    - name: router
+      role: router
+      max_tokens: 2048
+      prompt: You choose the reviewers who are most likely to find what is wrong with a proposal.
+    # If the router fails, the first two are seated.
+    - &expert
+      name: methodology
+      role: expert
+      effort: medium
+      source_tokens: 3000
+      prompt: >-
+        You judge the method: controls, confounders, leakage, fair baselines, and whether the metric
+        tests the hypothesis.
+    - <<: *expert
+      name: reproducibility
+      prompt: >-
+        You judge reproducibility: whether code and data are available, seeds and versions are
+        fixed, and the run fits one offline machine.
+    - <<: *expert
+      name: statistics
+      prompt: >-
+        You judge the statistics: sample size, variance over seeds, effect size, significance and
+        multiple comparisons.
+    - <<: *expert
+      name: novelty
+      prompt: You judge novelty, and what prior work has already shown or refuted.
+    - <<: *expert
+      name: devils-advocate
+      role: devil
+      prompt: >-
+        You are the devil's advocate. Make the strongest honest case against the hypothesis:
+        limitations, contrary results and simpler explanations.
+    - name: chair
+      role: chair
+      model: strong
+      effort: medium
+      prompt: You chair a review panel, and write its meta-review.
+  edges:
+    - {source: clarifier, target: librarian}
+    - {source: librarian, target: route-1}
+    - {source: librarian, target: route-2}
+    - {source: librarian, target: route-3}
+    - {source: route-1, target: choice}
+    - {source: route-2, target: choice}
+    - {source: route-3, target: choice}
+    - {source: choice, target: proposer}
+    - {source: proposer, target: router}
+    - {source: router, target: methodology}
+    - {source: router, target: reproducibility}
+    - {source: router, target: statistics}
+    - {source: router, target: novelty}
+    - {source: router, target: devils-advocate}
+    - {source: methodology, target: chair}
+    - {source: reproducibility, target: chair}
+    - {source: statistics, target: chair}
+    - {source: novelty, target: chair}
+    - {source: devils-advocate, target: chair}
+  loops:
+    - {source: chair, target: proposer, times: 2}

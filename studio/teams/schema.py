@@ -5,12 +5,39 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Role = Literal["planner", "lead", "researcher", "writer", "reviewer"]
+AnswerRole = Literal["planner", "lead", "researcher", "writer", "reviewer"]
+ProposalRole = Literal[
+    "clarifier",
+    "librarian",
+    "explorer",
+    "chooser",
+    "proposer",
+    "router",
+    "expert",
+    "devil",
+    "chair",
+]
+Role = Literal[AnswerRole, ProposalRole]
 Effort = Literal["low", "medium", "high"]
 Tool = Literal["search", "papers", "read", "ask"]
 
-_USABLE_TOOLS = {"researcher": {"search", "papers", "read", "ask"}, "writer": {"ask"}}
-_COMES_AFTER = {"writer": "researcher", "reviewer": "writer"}
+_USABLE_TOOLS = {
+    "researcher": {"search", "papers", "read", "ask"},
+    "writer": {"ask"},
+    "clarifier": {"papers"},
+    "librarian": {"papers", "read"},
+}
+_COMES_AFTER = {
+    "writer": "researcher",
+    "reviewer": "writer",
+    "explorer": "librarian",
+    "chooser": "explorer",
+    "proposer": "chooser",
+    "router": "proposer",
+    "expert": "router",
+    "devil": "router",
+    "chair": "router",
+}
 
 
 class _Data(BaseModel):
@@ -54,6 +81,7 @@ class Team(_Data):
     agents: tuple[Agent, ...] = Field(max_length=30)
     edges: tuple[Edge, ...]
     loops: tuple[Loop, ...] = ()
+    attended: bool = True  # if not, it never waits for a person
 
     def agent(self, name: str) -> Agent:
         return next(agent for agent in self.agents if agent.name == name)
@@ -91,8 +119,8 @@ class Team(_Data):
         except CycleError as error:
             circle = " → ".join(error.args[1])
             raise ValueError(f"{circle} would never end; use a loop, which is bounded") from None
-        if sum(agent.role == "writer" for agent in self.agents) != 1:
-            raise ValueError("a team needs exactly one writer")
+        if sum(agent.role in ("writer", "proposer") for agent in self.agents) != 1:
+            raise ValueError("a team needs exactly one writer, or one proposer")
         for agent in self.agents:
             earlier = {self.agent(name).role for name in self.upstream(agent.name)}
             if (needed := _COMES_AFTER.get(agent.role)) and needed not in earlier:

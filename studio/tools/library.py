@@ -18,8 +18,10 @@ from studio.tools import scholarly, searching, web
 from studio.tools.reader import Snapshot, one_line, read_page
 from studio.tools.searching import SearchFailed
 
+Find = Callable[[], list[log.Hit]]
+
 WEB = "web"
-_SEARCHES = {WEB: web.search, **scholarly.SERVICES}
+_SEARCHES: dict[str, Callable[[str], list[log.Hit]]] = {WEB: web.search, **scholarly.SERVICES}
 
 
 class Library:
@@ -29,7 +31,11 @@ class Library:
         self._pages: dict[str, Page] = {}
 
     async def search(self, where: Where, engine: str, query: str) -> log.ToolFinished:
-        return await self._once(where, engine, query, lambda: self._search(where, engine, query))
+        return await self.consult(where, engine, query, lambda: _SEARCHES[engine](query))
+
+    async def consult(self, where: Where, engine: str, asked: str, find: Find) -> log.ToolFinished:
+        """Any request to a search service. `asked` tells it from the others, in the log too."""
+        return await self._once(where, engine, asked, lambda: self._search(where, engine, find))
 
     async def read(self, where: Where, url: str, paper: log.Hit | None = None) -> log.ToolFinished:
         url = url.partition("#")[0]
@@ -66,7 +72,7 @@ class Library:
             self._calls[tool, asked] = asyncio.create_task(logged())
         return await asyncio.shield(self._calls[tool, asked])
 
-    async def _search(self, where: Where, engine: str, query: str) -> dict[str, Any]:
+    async def _search(self, where: Where, engine: str, find: Find) -> dict[str, Any]:
         breaker, failure = searching.breakers[engine], None
         for _ in range(2):
             if breaker.paused or (failure and failure.wait > searching.SEARCH_SECONDS):
@@ -75,7 +81,7 @@ class Library:
                 self._journal.write(log.Retry(**where, what=engine, reason=_reason(failure)))
                 await asyncio.sleep(failure.wait)
             try:
-                hits = await _timed_search(engine, query)
+                hits = await _timed_search(find)
             except SearchFailed as error:
                 failure = error
                 breaker.record(worked=False)
@@ -129,10 +135,10 @@ def source_entry(
     return log.SourceRead(id=f"S{number}", form=form, sha256=sha256, **fields)
 
 
-async def _timed_search(engine: str, query: str) -> list[log.Hit]:
+async def _timed_search(find: Find) -> list[log.Hit]:
     try:
         async with asyncio.timeout(searching.SEARCH_SECONDS):
-            return await in_thread(_SEARCHES[engine], query)
+            return await in_thread(find)
     except TimeoutError:
         raise SearchFailed(f"no answer within {searching.SEARCH_SECONDS:g} s") from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -187,5 +187,10 @@ def test_a_team_that_cannot_run_is_refused(change, message):
         Team(**team)
 
 
-def test_the_levels_are_the_three_that_are_documented():
-    assert [team_for(level.upper()).name for level in levels()] == ["quick", "verified", "deep"]
+def test_the_levels_are_the_four_that_are_documented():
+    assert [team_for(level.upper()).name for level in levels()] == [
+        "quick",
+        "verified",
+        "deep",
+        "proposal",
+    ]

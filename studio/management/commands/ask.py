@@ -1,6 +1,7 @@
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -13,14 +14,20 @@ from evidence.command import ForgeCommand
 from evidence.errors import BadInput, Conflict
 from evidence.events import Entry
 from evidence.leases import Lease, abandoned
+from evidence.owner import owner
+from evidence.terminal import inert
 from studio import runs
 from studio.answers.bibtex import bibtex
 from studio.answers.report import Report
 from studio.engine.worker import work
 from studio.log.narration import narrated
+from studio.log.state import state_of
 from studio.models import Run, Status
-from studio.teams.levels import DEFAULT_LEVEL, team_for, without_search
+from studio.proposals import forks, replies, terminal
+from studio.teams.levels import DEFAULT_LEVEL, team_for, unattended, without_search
 from studio.tools.reader import read_file
+
+_REPLIES = ("answer", "direction", "skip", "route")
 
 
 class Command(ForgeCommand):
@@ -29,13 +36,23 @@ class Command(ForgeCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         option = parser.add_argument
         option("question", nargs="*")
-        option("--level", default=DEFAULT_LEVEL, help="quick, verified (the default) or deep")
+        option(
+            "--level", default=DEFAULT_LEVEL, help="quick, verified (the default), deep or proposal"
+        )
         option("--file", type=Path, action="append", default=[], help="a PDF or text to read too")
         option("--no-search", action="store_true", help="read only your files and addresses")
         option("--max-cost", type=float, metavar="USD", help="the cost cap (default 0.50)")
         option("--markdown", type=Path, metavar="FILE", help="save the answer")
         option("--bibtex", type=Path, metavar="FILE", help="save the references")
         option("--resume", type=UUID, metavar="RUN_ID", help="finish a run, or show it again")
+        option("--unattended", action="store_true", help="a proposal run asks you nothing")
+        option = parser.add_argument_group("with --resume").add_argument
+        option("--answer", action="append", metavar="TEXT", help="once for each question")
+        option("--direction", type=int, metavar="N", help="take this direction")
+        option("--skip", action="store_const", const=True, help="skip the questions")
+        option("--route", metavar="N", help="choose this route")
+        option("--fork", metavar="STEP", help="start a new run from this step, such as writer.1")
+        option("--instruction", metavar="TEXT", help="for the forked step, or the chosen route")
 
     def handle(self, *args: Any, **options: Any) -> None:
         for path in filter(None, [options["markdown"], options["bibtex"]]):
@@ -45,13 +62,22 @@ class Command(ForgeCommand):
         try:
             self.progress(f"Run {run_id}")
             self._see_through(run_id, lease)
+            while reply := self._interview(run_id):
+                lease = None
+                with suppress(Conflict):  # It was answered elsewhere in the meantime.
+                    lease = self._reply(run_id, reply)
+                self._see_through(run_id, lease)
         except KeyboardInterrupt:
             with suppress(Conflict):
                 runs.cancel(run_id)
         self._deliver(Report(run_id), options["markdown"], options["bibtex"])
 
     def _start(self, options: dict[str, Any]) -> tuple[UUID, Lease | None]:
+        for name in (*_REPLIES, "fork", "instruction"):
+            if options[name] is not None:
+                raise BadInput(f"--{name} goes with --resume RUN_ID.")
         team = team_for(options["level"])
+        team = unattended(team) if options["unattended"] else team
         team = without_search(team) if options["no_search"] else team
         files = [read_file(path) for path in options["file"]]
         # In one transaction, or a server's sweep could take the run in between.
@@ -59,13 +85,38 @@ class Command(ForgeCommand):
             run = runs.create(" ".join(options["question"]), team, files, options["max_cost"])
             return run.id, runs.claim(run.id)
 
-    def _resume(self, options: dict[str, Any]) -> tuple[UUID, None]:
+    def _resume(self, options: dict[str, Any]) -> tuple[UUID, Lease | None]:
         run_id = options["resume"]
         if options["question"] or options["file"] or options["max_cost"]:
             raise BadInput("--resume takes no question, files or cap: the run has its own.")
         if not Run.objects.filter(pk=run_id).exists():
             raise BadInput(f"There is no run {run_id}.")
-        return run_id, None
+        given = {name for name in (*_REPLIES, "fork") if options[name] is not None}
+        if len(given) > 1 and given != {"answer", "direction"}:
+            raise BadInput(f"--{' and --'.join(sorted(given))} do not go together.")
+        if (instruction := options["instruction"] or "") and not given & {"fork", "route"}:
+            raise BadInput("--instruction goes with --fork or --route.")
+        if "fork" in given:
+            with transaction.atomic():
+                run = forks.fork(run_id, options["fork"], instruction, ring=False)
+                return run.id, runs.claim(run.id)
+        if "route" in given:
+            reply = partial(replies.choose_route, run_id, options["route"], instruction)
+        else:
+            reply = partial(replies.clarify, run_id, options["answer"] or (), options["direction"])
+        return run_id, self._reply(run_id, reply) if given else None
+
+    def _interview(self, run_id: UUID) -> terminal.Reply | None:
+        """None if the run asks nothing, or nobody is there. Leaving does not cancel it."""
+        if not self.as_json and sys.stdin.isatty() and (state := state_of(run_id)).waiting:
+            with suppress(EOFError, KeyboardInterrupt):
+                return terminal.interview(run_id, state)
+        return None
+
+    @transaction.atomic
+    def _reply(self, run_id: UUID, reply: terminal.Reply) -> Lease | None:
+        reply(by=owner().get_username(), ring=False)
+        return runs.claim(run_id)
 
     def _see_through(self, run_id: UUID, lease: Lease | None) -> None:
         """Do the work, or wait for the process that has it."""
@@ -86,6 +137,10 @@ class Command(ForgeCommand):
 
     def _deliver(self, report: Report, markdown: Path | None, references: Path | None) -> None:
         run = report.as_json()
+        if report.state.waiting:
+            self.answer(run, inert(terminal.shown(report.state)))
+            self.progress(terminal.how_to_reply(report.run_id, report.state))
+            sys.exit(6)
         self.answer(run, run["answer"] or "\n".join(run["warnings"]))
         if markdown and report.draft:
             markdown.write_text(f"{report.markdown}\n", encoding="utf-8")
