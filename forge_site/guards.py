@@ -16,6 +16,7 @@ from evidence import documents
 from forge_site import accounts
 from missions import papers
 from missions.pages.checking import MAX_BUNDLE_BYTES
+from studio.tools.reader import MAX_FILE_BYTES
 
 Application = Callable[..., Awaitable[None]]
 
@@ -24,6 +25,7 @@ PAGE_UPLOAD_LIMITS = {
     "/missions/new/": papers.MAX_BYTES + (1 << 20),
     "/missions/new/spec/": papers.MAX_BYTES + 3 * documents.MAX_BYTES,
     "/missions/verify/": MAX_BUNDLE_BYTES + (1 << 20),
+    "/studio/new/": MAX_FILE_BYTES + (1 << 20),
 }
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; "

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from os.path import commonprefix
 
 SECONDS_A_PIECE = 0.2
 
@@ -20,7 +19,7 @@ def in_pieces(
         nonlocal timer, shown
         timer, now = None, text()
         if now != shown:
-            kept = len(shown if now.startswith(shown) else commonprefix([shown, now]))
+            kept = len(shown) if now.startswith(shown) else 0
             write(kept, now[kept:])
             shown = now
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext_noop as _
+
 from evidence import documents
 from evidence.errors import BadInput
 from evidence.spec import Budget
@@ -14,29 +16,41 @@ from missions.pinning import Pinned
 from missions.reach import Reach, is_url, quiet
 from studio.proposals.contracts import ResearchProposal
 
-_REPAIR = "Needed if a repair may change files."
+_REPAIR = _("Needed if a repair may change files.")
 # name: label, help, whether it is always required
 _FIELDS = {
-    "paper": ("Paper", "A file, an address, arXiv:ID, or a registered paper's SHA-256.", True),
-    "repository": ("Repository", "An address or a folder.", True),
-    "commit": ("Commit", "A commit, or a branch or tag to resolve.", True),
-    "environment": ("Environment", "An image's digest, or packages: python==3.11 pandas", True),
-    "command": ("Command", "As you would type it. No shell is used.", True),
-    "timeout_seconds": ("Time-out in seconds", "For one run of the command.", True),
-    "claim": ("Claim", "A name for the number.", True),
-    "output": ("Output", "The file that holds the number, or stdout.", True),
-    "locator": ("Place in it", "A JSON pointer, or a pattern with one group.", True),
-    "expected_value": ("Expected value", "As the paper prints it.", True),
-    "comparator": ("Comparator", "rounds_to, equals, gte or lte.", True),
-    "tolerance": ("Tolerance", "Needed for all but rounds_to.", False),
-    "max_wall_time_seconds": ("Working time in seconds", "Over all attempts.", True),
-    "max_cost_usd": ("Cost in dollars", "For a model that writes a repair.", True),
-    "max_artifact_bytes": ("Output bytes", "The most that is kept.", True),
-    "max_log_bytes": ("Log bytes", "The most that is kept.", True),
-    "allowed_paths": ("Paths that a repair may change", "Leave empty to allow no repair.", False),
-    "max_files": ("Files in a repair", _REPAIR, False),
-    "max_changed_lines": ("Lines in a repair", _REPAIR, False),
-    "repair_rounds": ("Rounds of repair", _REPAIR, False),
+    "paper": (
+        _("Paper"),
+        _("A file, an address, arXiv:ID, or a registered paper's SHA-256."),
+        True,
+    ),
+    "repository": (_("Repository"), _("An address or a folder."), True),
+    "commit": (_("Commit"), _("A commit, or a branch or tag to resolve."), True),
+    "environment": (
+        _("Environment"),
+        _("An image's digest, or packages: python==3.11 pandas"),
+        True,
+    ),
+    "command": (_("Command"), _("As you would type it. No shell is used."), True),
+    "timeout_seconds": (_("Time-out in seconds"), _("For one run of the command."), True),
+    "claim": (_("Claim"), _("A name for the number."), True),
+    "output": (_("Output"), _("The file that holds the number, or stdout."), True),
+    "locator": (_("Place in it"), _("A JSON pointer, or a pattern with one group."), True),
+    "expected_value": (_("Expected value"), _("As the paper prints it."), True),
+    "comparator": (_("Comparator"), _("rounds_to, equals, gte or lte."), True),
+    "tolerance": (_("Tolerance"), _("Needed for all but rounds_to."), False),
+    "max_wall_time_seconds": (_("Working time in seconds"), _("Over all attempts."), True),
+    "max_cost_usd": (_("Cost in dollars"), _("For a model that writes a repair."), True),
+    "max_artifact_bytes": (_("Output bytes"), _("The most that is kept."), True),
+    "max_log_bytes": (_("Log bytes"), _("The most that is kept."), True),
+    "allowed_paths": (
+        _("Paths that a repair may change"),
+        _("Leave empty to allow no repair."),
+        False,
+    ),
+    "max_files": (_("Files in a repair"), _REPAIR, False),
+    "max_changed_lines": (_("Lines in a repair"), _REPAIR, False),
+    "repair_rounds": (_("Rounds of repair"), _REPAIR, False),
 }
 _USUAL = Budget(max_wall_time_seconds=3600).model_dump() | {
     "commit": "HEAD",
@@ -79,7 +93,7 @@ def fields(proposal: ResearchProposal) -> list[Field]:
 
 def missing(values: Mapping[str, str]) -> list[str]:
     typed = {name for name in _FIELDS if values.get(name, "").strip()}
-    needed = {name for name, (_, _, required) in _FIELDS.items() if required}
+    needed = {name for name, about in _FIELDS.items() if about[2]}
     if "comparator" in typed and values["comparator"].strip().lower() != "rounds_to":
         needed.add("tolerance")
     if "allowed_paths" in typed:

@@ -2,6 +2,7 @@ import pytest
 
 from studio import runs
 from tests.studio.conftest import world  # noqa: F401
+from tests.studio.proposals.conftest import catalogues  # noqa: F401
 
 
 @pytest.fixture

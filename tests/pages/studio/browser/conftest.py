@@ -1,0 +1,30 @@
+"""One server, one browser and one stand-in model for this folder's tests."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.pages.browser.conftest import browser, lab, page, root  # noqa: F401
+from tests.server import running_server
+from tests.studio.proposals.stage import ROLES, Catalogues
+from tests.studio.world import World
+
+
+@pytest.fixture(scope="package")
+def outside():
+    with World(SimpleNamespace(STUDIO_KEYS_AND_URLS={})) as world:
+        world.model.ROLES = ROLES | world.model.ROLES
+        yield world
+
+
+@pytest.fixture(scope="package")
+def server(django_db_setup, root, outside):  # noqa: F811
+    with running_server(root, **Catalogues(outside).environment(outside)) as running:
+        yield running
+
+
+@pytest.fixture
+def model(outside):
+    outside.model.calls.clear()
+    outside.model.always.clear()
+    return outside.model
