@@ -7,7 +7,7 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.beat_schedule = {
     task: {"task": task, "schedule": seconds, "options": {"queue": "chores", "expires": 60}}
     for task, seconds in {
-        "studio.tasks.fire_schedules": 3,
+        "studio.tasks.fire_schedules": 5,
         "studio.tasks.watch_balance": 60,
     }.items()
 }

@@ -17,7 +17,7 @@ from studio.deliveries import courier
 from studio.telegram import api as telegram
 from studio.telegram import polling
 
-SWEEP_SECONDS = 1
+SWEEP_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
@@ -39,12 +39,12 @@ def start() -> None:
         pulse.watched_thread(queue, worker.start)
         if not ready.wait(60):
             raise RuntimeError(f"The {queue} worker did not start.")
-    pulse.watched_thread("beat", beat.Service(app).start)
+    pulse.watched_thread("beat", beat.Service(app, scheduler_cls=app.conf.beat_scheduler).start)
     pulse.watched_thread("courier", courier.run_for_ever)
     if telegram.switched_on():
         pulse.watched_thread("telegram", polling.run_for_ever)
     pulse.record()
-    tasks.watch_balance.apply_async(queue="chores")
+    tasks.watch_balance.apply_async([True], queue="chores")  # The key may have changed.
     threading.Thread(target=_sweep_for_ever, name="sweep", daemon=True).start()
 
 

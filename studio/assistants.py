@@ -17,7 +17,7 @@ from pydantic import Field
 from evidence import feed, leases
 from evidence.bundle import verification
 from evidence.bundle.errors import Altered
-from evidence.errors import Refusal
+from evidence.errors import BadInput, Refusal
 from missions import presentation
 from missions.cli.running import find
 from missions.models import Mission
@@ -77,10 +77,12 @@ def ask(
         return _report(run.id, wait_seconds)
 
 
-def run_status(run_id: str, wait_seconds: Wait = USUAL_WAIT_SECONDS) -> dict[str, Any]:
+def run_status(run_id: UUID, wait_seconds: Wait = USUAL_WAIT_SECONDS) -> dict[str, Any]:
     """A run, with its answer, sources and warnings once it ends. Resumes an interrupted run."""
     with _answering():
-        return _report(find(Run, run_id).id, wait_seconds)
+        if not Run.objects.filter(pk=run_id).exists():
+            raise BadInput(f"There is no run {run_id}.")
+        return _report(run_id, wait_seconds)
 
 
 def mission_status(mission_id: str) -> dict[str, Any]:

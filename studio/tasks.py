@@ -21,7 +21,7 @@ def fire_schedules() -> None:
 
 
 @shared_task
-def watch_balance() -> None:
+def watch_balance(afresh: bool = False) -> None:
     from studio.spending import balance
 
-    balance.watch()
+    balance.watch(afresh=afresh)
