@@ -101,7 +101,8 @@ TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [BASE_DIR / "forge_site" / "locale"]  # ahead of the admin's own wording
-LOCALE_PATHS += [BASE_DIR / "forge_site" / "status" / "locale"]  # the status and schedules
+# The status's and the schedules'. Named `locale`, makemessages would empty it of their templates.
+LOCALE_PATHS += [BASE_DIR / "forge_site" / "status" / "translations"]
 LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "forge_language", 365 * 24 * 3600
 MESSAGE_TAGS = {20: "info", 25: "good", 30: "warn", 40: "bad"}  # the stylesheet's tones
 CSRF_FAILURE_VIEW = "forge_site.views.stale_form"
