@@ -1,0 +1,116 @@
+import ast
+import gettext
+import json
+import re
+import threading
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from django.utils.translation import templatize
+
+from forge_site.status import pulse, vitals
+from forge_site.status.models import Heartbeat
+from tests.away.bot_api import SECRET
+from tests.missions.lab import eventually, forge
+
+
+@pytest.fixture
+def stops(transactional_db, monkeypatch):
+    """Stand-ins for a server's threads, each of which can be ended."""
+    monkeypatch.setattr(pulse, "_watched", [])
+    monkeypatch.setattr(pulse, "_last", None)
+    stops = {name: threading.Event() for name in vitals.THREADS}
+    for name, stop in stops.items():
+        pulse.watched_thread(name, stop.wait)
+    pulse.record()
+    yield stops
+    for stop in stops.values():
+        stop.set()
+
+
+def failing(client):
+    answer = client.get("/healthz")
+    parts = [name for name, ok in answer.json().items() if not ok]
+    assert answer.status_code == (503 if parts else 200)
+    return parts
+
+
+def test_healthz_fails_when_a_worker_dies_and_the_status_names_it(client, api, stops):
+    assert failing(client) == []
+
+    stops["studio"].set()
+    eventually(lambda: pulse.record() or failing(client) == ["workers"])
+
+    status = api.get("/api/status").json()
+    assert (status["status"], status["queues"]["studio"]["workers"]) == ("failing", 0)
+    assert "studio" in status["problems"][0]
+
+
+def test_healthz_fails_when_the_server_falls_silent_or_the_disk_is_full(client, stops, monkeypatch):
+    Heartbeat.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
+    monkeypatch.setattr(vitals, "FULL_BELOW_BYTES", vitals.free_bytes() * 2)
+
+    assert failing(client) == ["disk", "workers"]
+
+
+def test_the_status_needs_a_sign_in_or_a_token(client, transactional_db):
+    codes = [client.get(path).status_code for path in ("/status/", "/api/status", "/metrics")]
+
+    assert codes == [302, 401, 401]
+
+
+def test_the_page_says_what_is_not_known_in_either_language(desk, stops):
+    english = desk.get("/status/").text
+    chinese = desk.get("/status/", headers={"Accept-Language": "zh-hans"}).text
+
+    assert "Not watched" in english
+    assert "0%" not in english, "no run has ended, so there is no rate"
+    assert "未监控" in chinese
+
+
+def doctor(**options):
+    done = forge("doctor", "--json", **options)
+    assert SECRET not in done.stdout + done.stderr
+    return done.returncode, {check["name"]: check for check in json.loads(done.stdout)["checks"]}
+
+
+def test_the_doctor_tries_each_part_of_a_sound_installation(world, bot):
+    world.model.serve("/v1/models", {"data": []})
+
+    status, checks = doctor(**world.environment() | bot.environment())
+
+    del checks["disk"]  # This machine's may be short of room.
+    assert status == 0
+    assert {name: check["state"] for name, check in checks.items()} == dict.fromkeys(
+        ["sandbox", "database", "keys", "openai", "search", "telegram"], "ok"
+    )
+
+
+def test_the_doctor_gives_a_fix_for_each_fault_even_without_a_database(world, tmp_path):
+    (tmp_path / "forge.sqlite3").write_text("not a database" * 100)
+    world.model.serve("/v1/models", "", status=401)
+    world.web.serve("/search", "", status=403)
+    no_docker = {"FORGE_SANDBOX": "docker", "DOCKER_HOST": f"unix://{tmp_path}/none"}
+
+    status, checks = doctor(home=tmp_path, **world.environment() | no_docker)
+
+    fixes = {name: check["fix"] for name, check in checks.items() if check["state"] == "failing"}
+    assert status == 3
+    assert "bubblewrap" in fixes["sandbox"]
+    assert "backup" in fixes["database"]
+    assert "OPENAI_API_KEY" in fixes["openai"]
+    assert "json" in fixes["search"]
+
+
+def test_every_string_of_these_pages_has_its_chinese(settings):
+    root = settings.BASE_DIR
+    pages = [*root.glob("templates/studio/schedules/*"), *root.glob("templates/forge_site/status*")]
+    code = [*root.glob("studio/schedules/*.py"), *root.glob("forge_site/status/*.py")]
+    sources = [*(templatize(page.read_text()) for page in pages), *(f.read_text() for f in code)]
+    call = r"""\b(?:n?gettext|_)\((u?'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    marked = {ast.literal_eval(text) for source in sources for text in re.findall(call, source)}
+
+    chinese = gettext.translation("django", root / "forge_site/status/translations", ["zh_Hans"])
+    assert len(marked) > 50
+    assert [text for text in marked if chinese.gettext(text) == text] == []
