@@ -60,7 +60,9 @@ class _Sending(AsyncJsonWebsocketConsumer):
 
 @database_sync_to_async
 def _batch(run_id: UUID, after: int) -> list[dict]:
-    return [event.as_json() for event in events.after(run_id, after)[:BATCH]]
+    # Making a model of each row would double the time that a long log takes to arrive.
+    rows = events.after(run_id, after).values("number", "kind", "at", "data")[:BATCH]
+    return [{**row, "at": row["at"].isoformat()} for row in rows]
 
 
 class LogConsumer(_Sending):
