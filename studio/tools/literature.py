@@ -40,11 +40,13 @@ class Survey:
 
     async def hop(self, candidates: Sequence[Candidate]) -> list[Listing]:
         """The references and citers of the best papers."""
-        seeds = []
+        # Semantic Scholar takes a request a second, so it is asked about one paper only.
+        seeds, scholar = [], self._usable("semantic_scholar")
         for paper in (each.hit for each in candidates if not each.hit.retracted):
             if paper.openalex_id and self._usable("openalex"):
                 seeds.append(("openalex", scholarly.openalex_hop, paper))
-            elif (paper.arxiv_id or paper.doi) and self._usable("semantic_scholar"):
+            elif (paper.arxiv_id or paper.doi) and scholar:
+                scholar = False
                 seeds.append(("semantic_scholar", scholarly.semantic_scholar_hop, paper))
         return await asyncio.gather(
             *(

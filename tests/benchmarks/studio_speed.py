@@ -58,15 +58,15 @@ def serving(environment):
             transport=httpx2.HTTPTransport(retries=6),
             timeout=120,
         )
-
-        def ask(level):
-            run = client.post("research", json={"question": QUESTION, "level": level}).json()
-            return client.get(f"research/{run['run_id']}?wait=100").json()
-
         try:
-            yield ask
+            yield client
         finally:
             server.terminate()
+
+
+def asked(client, **body):
+    run = client.post("research", json=body).json()
+    return client.get(f"research/{run['run_id']}?wait=100").json()
 
 
 def measure(name, ask, model, repeats, levels):
@@ -112,8 +112,12 @@ def main():
         }
         openai = common | {"OPENAI_API_KEY": "none", "OPENAI_BASE_URL": f"{model.url}/v1"}
         anthropic = common | {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": model.url}
-        with serving(openai) as ask:
-            measure("forge serve", ask, model, options.repeats, MODEL_CALLS_IN_A_ROW)
+        with serving(openai) as client:
+
+            def warm(level):
+                return asked(client, question=QUESTION, level=level)
+
+            measure("forge serve", warm, model, options.repeats, MODEL_CALLS_IN_A_ROW)
         for name, environment in [("openai", openai), ("anthropic", anthropic)]:
 
             def cold(level, environment=environment):

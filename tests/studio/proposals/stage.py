@@ -1,12 +1,7 @@
 """Four catalogues with a few papers, and a model that plays the proposal team."""
 
 import re
-from uuid import UUID
 
-from studio import runs
-from studio.answers.report import Report
-from studio.engine.worker import work
-from studio.teams.levels import team_for, unattended
 from tests.studio.servers import pdf, researcher, writer
 
 QUESTION = "Does dropout help?"
@@ -45,11 +40,11 @@ def paper_of(number, title, **more):
 
 
 class Catalogues:
-    def __init__(self, world):
-        self.site = site = world.site()
-        for name in ("arxiv", "openalex", "semantic_scholar"):
-            world.configure(name, site.url)
-        world.configure("crossref", f"{site.url}/crossref")
+    def __init__(self, site):
+        self.site = site
+        self.urls = dict.fromkeys(("arxiv", "openalex", "semantic_scholar"), site.url)
+        self.urls["crossref"] = f"{site.url}/crossref"
+        self.environment = {f"{name.upper()}_BASE_URL": url for name, url in self.urls.items()}
         texts = [f"{FINDING}. Our code is at {CODE}.", "Dropout slows the training of networks."]
         links = [
             f'<link title="pdf" href="{site.serve(f"/pdf/{n}", pdf(text))}"/>'
@@ -83,11 +78,6 @@ class Catalogues:
     def _works(self, request):
         found = self.works[request.query.get("filter", "").partition(":")[0]]
         request.send({"meta": {"count": len(found)}, "results": found})
-
-    def environment(self, world):
-        names = ("ARXIV", "OPENALEX", "SEMANTIC_SCHOLAR")
-        urls = {f"{name}_BASE_URL": self.site.url for name in names}
-        return world.environment() | urls | {"CROSSREF_BASE_URL": f"{self.site.url}/crossref"}
 
 
 def clarifier(call):
@@ -150,12 +140,3 @@ ROLES = {
     '"score"': expert,
     '"decision"': chair,
 }
-
-
-def propose(world):
-    return world.ask(unattended(team_for("proposal")), QUESTION)
-
-
-def carry_on(run_id):
-    work(runs.claim(run_id))
-    return Report(UUID(str(run_id))).as_json()

@@ -15,7 +15,8 @@ from studio.proposals import form, handoff
 from studio.proposals.contracts import ResearchProposal
 from studio.proposals.models import Confirmation
 from tests.missions.lab import IN_JSON, commit
-from tests.studio.proposals.stage import CODE, QUESTION, carry_on, propose
+from tests.studio.proposals.running import carry_on, propose
+from tests.studio.proposals.stage import CODE, QUESTION
 
 HANDOFF = "/v1/proposals/handoff"
 RESULT = '{"accuracy": 0.8}'

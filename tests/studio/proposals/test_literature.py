@@ -8,7 +8,8 @@ from studio.tools import scholarly
 from studio.tools.code_links import code_links
 from studio.tools.ranking import Listing, best, fused
 from studio.tools.searching import SearchFailed
-from tests.studio.proposals.stage import CODE, FEED, entry, paper_of, propose, work_of
+from tests.studio.proposals.running import propose
+from tests.studio.proposals.stage import CODE, FEED, entry, paper_of, work_of
 
 PATHS = {
     "arxiv": "/query",

@@ -7,7 +7,8 @@ from studio.log.state import state_of
 from studio.proposals.rules import problems_of
 from studio.teams.levels import team_for, unattended, without_search
 from studio.tools.reader import Snapshot
-from tests.studio.proposals.stage import FINDING, PLAN, QUESTION, chair, expert, propose, proposer
+from tests.studio.proposals.running import propose
+from tests.studio.proposals.stage import FINDING, PLAN, QUESTION, chair, expert, proposer
 
 pytestmark = pytest.mark.usefixtures("catalogues")
 

@@ -5,13 +5,16 @@ import subprocess
 
 import pytest
 
+from evidence import events
 from evidence.errors import BadInput, Conflict
 from studio import runs
+from studio.log.entries import KINDS
 from studio.log.state import state_of
 from studio.models import Run
 from studio.proposals import forks, replies
 from studio.tools.reader import Snapshot
-from tests.studio.proposals.stage import QUESTION, carry_on, propose
+from tests.studio.proposals.running import carry_on, propose
+from tests.studio.proposals.stage import QUESTION
 from tests.studio.servers import reviewer
 from tests.studio.world import FORGE
 
@@ -47,6 +50,19 @@ def test_a_waiting_run_holds_nothing_and_takes_one_sound_reply(world, api):
         replies.choose_route(row.id, "1", by="owner")
 
 
+@pytest.mark.parametrize("kind", ["literature.found", "proposal.written", "panel.decided"])
+def test_a_run_that_died_inside_a_step_resumes_without_paying_again(world, kind):
+    whole = propose(world)
+    cut = events.after(world.run.id).get(kind=kind).number
+    run = Run.objects.create(question=QUESTION, level="proposal")
+    for event in events.after(world.run.id).filter(number__lte=cut):
+        events.append(run.id, KINDS[event.kind].model_validate(event.data))
+    resumed = carry_on(run.id)
+    assert (resumed["status"], resumed["cost_usd"]) == ("SUCCEEDED", whole["cost_usd"])
+    [only] = state_of(run.id).proposing.rounds
+    assert (len(only.cards), only.decided.decision) == (5, "accept")
+
+
 def test_an_exact_question_is_not_asked_about(world):
     world.model.always["clarifier"] = {"questions": []}
     assert world.ask("proposal", QUESTION)["waiting"]["wants"] == "route"
@@ -54,7 +70,7 @@ def test_an_exact_question_is_not_asked_about(world):
 
 def test_the_terminal_replies_by_option_or_when_asked_in_a_new_process(world, catalogues):
     def ask(*arguments, stdin=subprocess.DEVNULL):
-        command, env = [FORGE, "ask", *arguments], catalogues.environment(world)
+        command, env = [FORGE, "ask", *arguments], world.environment() | catalogues.environment
         return subprocess.run(command, env=env, stdin=stdin, capture_output=True, text=True)
 
     run_id = world.ask("proposal", QUESTION)["run_id"]
