@@ -73,6 +73,9 @@ class Mission(models.Model):
     bundle_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["verdict", "created_at"], name="missions_by_verdict")]
+
     def __str__(self) -> str:
         return self.title
 
