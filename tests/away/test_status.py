@@ -1,11 +1,11 @@
 import ast
 import gettext
 import json
-import re
 import threading
 from datetime import timedelta
 
 import pytest
+from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.translation import templatize
 
@@ -13,6 +13,7 @@ from forge_site.status import pulse, vitals
 from forge_site.status.models import Heartbeat
 from tests.away.bot_api import SECRET
 from tests.missions.lab import eventually, forge
+from tests.pages.test_translations import _CALL
 
 
 @pytest.fixture
@@ -52,6 +53,16 @@ def test_healthz_fails_when_the_server_falls_silent_or_the_disk_is_full(client, 
     monkeypatch.setattr(vitals, "FULL_BELOW_BYTES", vitals.free_bytes() * 2)
 
     assert failing(client) == ["disk", "workers"]
+
+
+def test_a_damaged_database_fails_healthz_and_the_metrics_say_so(client, api, stops):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE evidence_event RENAME TO lost")
+        parts, metrics = failing(client), api.get("/metrics").text
+        transaction.set_rollback(True)
+
+    assert parts == ["database"]
+    assert 'forge_up{part="database"} 0.0' in metrics
 
 
 def test_the_status_needs_a_sign_in_or_a_token(client, transactional_db):
@@ -108,8 +119,7 @@ def test_every_string_of_these_pages_has_its_chinese(settings):
     pages = [*root.glob("templates/studio/schedules/*"), *root.glob("templates/forge_site/status*")]
     code = [*root.glob("studio/schedules/*.py"), *root.glob("forge_site/status/*.py")]
     sources = [*(templatize(page.read_text()) for page in pages), *(f.read_text() for f in code)]
-    call = r"""\b(?:n?gettext|_)\((u?'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-    marked = {ast.literal_eval(text) for source in sources for text in re.findall(call, source)}
+    marked = {ast.literal_eval(text) for source in sources for text in _CALL.findall(source)}
 
     chinese = gettext.translation("django", root / "forge_site/status/translations", ["zh_Hans"])
     assert len(marked) > 50

@@ -42,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(settings):
+def server(settings, transactional_db):  # A review is charged to the day.
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.both_waiting = [], threading.Barrier(2)
         server.url = f"http://127.0.0.1:{server.server_port}"
