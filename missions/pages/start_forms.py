@@ -118,7 +118,7 @@ class Guided(WithPaper):
     inputs = _optional(
         fields.Assignments,
         _("Data to mount"),
-        fields.box(2, "data/train.csv=https://example.org/train.csv"),
+        fields.box(2, "data/a.csv=https://example.org/a.csv"),
         _("One a line."),
     )
     env = _optional(fields.Assignments, _("Variables"), fields.box(2, "SEED=1"), _("One a line."))

@@ -11,7 +11,7 @@ from django.utils.translation import templatize
 ROOT = settings.BASE_DIR
 OURS = ROOT / "forge_site/locale"
 CATALOGUE = "zh_Hans/LC_MESSAGES/django"
-_CALL = re.compile(r"""\b(?:n?gettext|_)\((u?'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+_CALL = re.compile(r"""\b(?:n?gettext|_)\((u?'(?:[^'\\]|\\.)*'|u?"(?:[^"\\]|\\.)*")""")
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?s")
 
 

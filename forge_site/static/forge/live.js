@@ -83,4 +83,4 @@ const scrubber = document.querySelector(".replay");
 if (run && scrubber) attachScrubber(scrubber, run);
 
 const kinds = document.querySelector("[data-news]")?.dataset.news;
-if (kinds) listen(() => `/ws/news?${new URLSearchParams({ kinds })}`, () => refresh());
+if (kinds) listen(() => `/ws/news?${new URLSearchParams({ kinds })}`, () => refresh(run?.at));
