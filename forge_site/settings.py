@@ -142,7 +142,7 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no file: the rows say what is
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["forge_site.api.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["missions.api.parsing.ExactJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "forge_site.api.as_detail",

@@ -7,13 +7,14 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.generics import ListAPIView
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from evidence.errors import Conflict
 from missions.api import common
+from missions.api.parsing import ExactJSONParser
 from studio import runs, serializers
 from studio.answers.bibtex import bibtex
 from studio.answers.report import Report
@@ -26,7 +27,7 @@ _REFUSED = dict.fromkeys((404, 409), common.Detail)
 
 
 class Runs(ListAPIView):
-    parser_classes = [JSONParser, MultiPartParser]
+    parser_classes = [ExactJSONParser, MultiPartParser]
     pagination_class = common.Paging
     serializer_class = serializers.RunSummary
 
@@ -88,7 +89,7 @@ class Cancel(APIView):
         return Response({"run_id": str(run_id), "status": Status.CANCELLED}, 202)
 
 
-class Markdown(APIView):
+class Markdown(common.FileView):
     @extend_schema(
         summary="The answer as Markdown",
         responses={(200, "text/markdown"): OpenApiTypes.STR, **_REFUSED},
@@ -97,7 +98,7 @@ class Markdown(APIView):
         return _attachment(f"{_answered(run_id).markdown}\n", "text/markdown", f"{run_id}.md")
 
 
-class BibTeX(APIView):
+class BibTeX(common.FileView):
     @extend_schema(
         summary="The references as BibTeX",
         responses={(200, "application/x-bibtex"): OpenApiTypes.STR, **_REFUSED},

@@ -8,11 +8,29 @@ MARKER = re.compile(r" ?\[(Q\d+)\]")
 NO_QUOTE = "Q0"
 
 _WRAPPED = re.compile(r"\A```(?:markdown|md)?\n(.*)\n```\Z", re.DOTALL)
-_OWN_REFERENCES = re.compile(
-    r"^[#*_ ]*(?:references|sources|bibliography|works cited|参考文献|参考资料|来源)[*_:： ]*$"
-    r"(?:\n(?!#).*)*|^ {0,3}\[[^\]\n]+\]:.*$",
+MARKERS = re.compile(r"((?: ?\[Q\d+\])+)")
+_LISTING = re.compile(
+    r"^[#*_ ]*(?:(?:key |main |selected )?(?:references?|sources|citations|bibliography)"
+    r"(?: and \w+)?|works cited|further reading|参考(?:文献|资料|来源|链接)|(?:资料|引用|信息)?来源|延伸阅读)"
+    r"[*_:： ]*$(?:\n(?!#).*)*",
     re.IGNORECASE | re.MULTILINE,
 )
+_LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]+\]:.*$", re.MULTILINE)
+_CITED_PROSE = re.compile(
+    r"^(?!.*://).*(?:\w+\W+){3}\w+\W*[\[【(]Q\d|[\u4e00-\u9fff]{6}\W?[\[【(]Q\d", re.MULTILINE
+)
+_BRACKETS = str.maketrans("［］〔〕", "[][]")
+_ANY_QUOTE_ID = re.compile(
+    r"[\[【(（]([^\[\]【】()（）\n]{0,40}\bQ ?\d[^\[\]【】()（）\n]{0,40})[\]】)）]"
+)
+_LOOK_ALIKE = re.compile(
+    r"[\[【](?:(?:source|ref\.?|reference|citation|来源|文献) ?\d+[^\]】\n]{0,30}"
+    r"|\d+[,;:] ?pp?\.[^\]】\n]{1,20})[\]】]",
+    re.IGNORECASE,
+)
+_INTERVAL = re.compile(r"(?:\b(?:in|interval|range|within)|[∈=]|区间) ?\Z")
+_CITES_IN_A_FENCE = re.compile(r"\[Q\d|\w\w\.? \[\d{1,3}\](?:[.,]|$)", re.MULTILINE)
+_FENCE = re.compile(r"```+\w*|~~~+\w*")
 _CODE = re.compile(r"(^```.*?^```|`[^`\n]+`)", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"(!?)\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-'*-;=?-Z^-~]+(?<![.,;:!?*])", re.IGNORECASE)
@@ -48,12 +66,29 @@ def tidied(reply: str, state: RunState) -> str:
     addresses = _known_addresses(state)
 
     def prose(text: str) -> str:
-        text = _without_links(text, addresses)
-        return _TAG.sub("&lt;", _CITATION.sub(_markers, text)).replace("](", "] (")
+        # A fence that closes nowhere would hide all that follows it from the checker.
+        text = re.sub(r"\\([\[\]])", r"\1", _FENCE.sub("", text)).translate(_BRACKETS)
+        text = _CITATION.sub(_markers, _without_links(text, addresses))
+        text = _LOOK_ALIKE.sub(f"[{NO_QUOTE}]", _ANY_QUOTE_ID.sub(lambda m: _ids(m, state), text))
+        return _TAG.sub("&lt;", text).replace("](", "] (")
 
-    body = _OWN_REFERENCES.sub("", _WRAPPED.sub(r"\1", reply.replace("\r\n", "\n")))
-    pieces = _CODE.split(body)
-    return "".join(piece if at % 2 else prose(piece) for at, piece in enumerate(pieces)).strip()
+    def is_code(piece: str) -> bool:
+        return not (piece.startswith("```") and _CITES_IN_A_FENCE.search(piece))
+
+    body = _LINK_DEFINITION.sub("", _WRAPPED.sub(r"\1", reply.replace("\r\n", "\n")))
+    # A section on the sources of something is part of the answer; a list of works is not.
+    body = _LISTING.sub(lambda section: section[0] * bool(_CITED_PROSE.search(section[0])), body)
+    pieces = enumerate(_CODE.split(body))
+    return "".join(text if at % 2 and is_code(text) else prose(text) for at, text in pieces).strip()
+
+
+def _ids(bracket: re.Match[str], state: RunState) -> str:
+    """(Q2) and [Q1; p. 2] cite. In "sales (Q3 2020)", Q3 is a quarter."""
+    named = [f"Q{number}" for number in re.findall(r"\bQ ?(\d{1,4})", bracket[1])]
+    rest = re.sub(r"\bQ ?\d+|\b(?:and|see)\b|\W", "", bracket[1])
+    if bracket[0][0] in "(（" and (rest or not state.quotes.keys() >= set(named)):
+        return bracket[0]
+    return "".join(f"[{name}]" for name in named)
 
 
 def _unlinked(link: re.Match[str]) -> str:
@@ -64,6 +99,10 @@ def _unlinked(link: re.Match[str]) -> str:
 def _markers(citation: re.Match[str]) -> str:
     """A bare [1] would pass for one of ours, so it counts as citing a quote that does not exist."""
     inside = citation[1].upper().replace(" ", "").lstrip("^")
+    if re.fullmatch(r"\d+,\d+", inside) and _INTERVAL.search(
+        citation.string[max(0, citation.start() - 12) : citation.start()]
+    ):
+        return citation[0]
     if not inside.startswith("Q"):
         return f"[{NO_QUOTE}]"
     numbers: list[int] = []

@@ -4,10 +4,14 @@ from studio.citations.words import STOP_WORDS, language
 
 _WORDS = {
     "unverified": (
-        "This answer is unverified: fewer than two pages were read.",
-        "此回答未经核实（unverified）：读到的页面少于两个。",
+        "This answer is unverified: fewer than two pages were read and quoted.",
+        "此回答未经核实（unverified）：读到并引用的页面少于两个。",
     ),
     "uncited": ("This answer cites no source.", "此回答没有引用任何来源。"),
+    "partly cited": (
+        "Sentences that cite nothing, and so were not checked: {count}.",
+        "有 {count} 句没有引用来源，因此未经核查。",
+    ),
     "unchecked": (
         "This answer is not fact-checked: no reviewer has judged it.",
         "此回答未经事实核查（not fact-checked）：没有审稿人审阅。",

@@ -7,16 +7,20 @@ from typing import Any
 from uuid import UUID
 
 from studio.answers import proposal_text
-from studio.answers.checking import claim_of, objections_to, spans_by_source, verdict_on
-from studio.answers.drafts import MARKER
+from studio.answers.checking import (
+    claim_of,
+    objections_to,
+    spans_by_source,
+    unchecked_statements,
+    verdict_on,
+)
+from studio.answers.drafts import MARKER, MARKERS
 from studio.answers.languages import in_wrong_language, words_for
 from studio.answers.markup import escaped, web_address
 from studio.log import entries as log
 from studio.log.state import RunState, state_of
 from studio.prompts import joined
 from studio.proposals.document import has_proposal, proposal_of
-
-_MARKERS = re.compile(rf"(?:{MARKER.pattern})+")
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,13 @@ class Report:
             return []
         state, words = self.state, self.words
         judged = [each.text in state.judgements for each in self.sentences if each.quotes]
+        loose = unchecked_statements(self.draft)
         strayed = in_wrong_language(state.created.question, self.draft.text)
         return [
             *proposal_text.warnings(state.proposing),
             words["unverified"] if state.pages_read < 2 else "",
             words["uncited"] if not self.references else "",
+            words["partly cited"].format(count=loose) if loose and self.references else "",
             ""
             if judged and all(judged)
             else words["part unchecked" if any(judged) else "unchecked"],
@@ -162,7 +168,7 @@ class Report:
             shown = "".join(f"[{number}]" for number in self._numbers(named))
             return f" {shown}" if shown and markers[0].startswith(" ") else shown
 
-        text = _MARKERS.sub(numbered, sentence.text)
+        text = MARKERS.sub(numbered, sentence.text)
         if sentence not in self.unsupported:
             return text
         # Inside a table row's last cell: what follows the last bar is not shown.

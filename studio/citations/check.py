@@ -1,7 +1,8 @@
 """Checks one claim against the sources it cites. Code can object; it cannot certify."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Literal
@@ -11,6 +12,7 @@ from studio.citations.passages import Page
 from studio.citations.polarity import polarity_objections
 from studio.citations.slots import rival
 from studio.citations.spans import Span
+from studio.citations.units import other_unit, with_unit
 from studio.citations.values import agree, borne_out
 from studio.citations.wording import overlap, roots, wording_objections
 from studio.citations.words import language, terms
@@ -52,6 +54,10 @@ class Source:
         return _reading(self.text)
 
 
+# Words, and the sources cited straight after them. A sentence's last clause may have none.
+Clause = tuple[str, Sequence[Source]]
+
+
 @dataclass(frozen=True)
 class Finding:
     verdict: Literal["unsupported", "unchecked"]
@@ -73,7 +79,13 @@ def check_claim(claim: str, cited: Sequence[Source], others: Sequence[Source] = 
 
     absent = [figure for figure in claimed if not borne_out(figure, stated)]
     words = without_figures(claim, figures)
-    reasons = _absence_reasons(claim, words, absent, others)
+    mismeasured = [
+        f"The sentence has “{with_unit(claim, figure)}”, the cited source "
+        f"“{with_unit(evidence, other)}”."
+        for figure in claimed
+        if (other := other_unit(claim, figure, evidence, stated))
+    ]
+    reasons = _absence_reasons(claim, words, absent, others) + mismeasured
     if all(comparable for _, comparable in found):
         reasons += [
             f"Where the sentence has “{_written(claim, figure)}”, "
@@ -86,8 +98,37 @@ def check_claim(claim: str, cited: Sequence[Source], others: Sequence[Source] = 
         known.update(*(asked & source.page.roots for source in cited))
         reasons += wording_objections(words, known, evidence)
         reasons += polarity_objections(claim, evidence)
+        for source, (texts, _) in zip(cited, found, strict=True) if cited[1:] else ():
+            if _bears_on_nothing(words, claimed, "\n\n".join(texts)):
+                reasons.append(f"{source.name} is cited, but bears out no part of it.")
     reasons = list(dict.fromkeys(reasons))
-    return Finding("unsupported" if reasons else "unchecked", reasons, passages, bool(absent))
+    disputed = bool(absent or mismeasured)
+    return Finding("unsupported" if reasons else "unchecked", reasons, passages, disputed)
+
+
+def check_clauses(clauses: Sequence[Clause], others: Sequence[Source] = ()) -> Finding:
+    """A sentence with citations along its way. Each figure must be in its own clause's sources."""
+    merged: dict[str, Source] = {}
+    for source in (source for _, sources in clauses for source in sources):
+        earlier = merged.get(source.text, replace(source, quotes=()))
+        merged[source.text] = replace(source, quotes=(*earlier.quotes, *source.quotes))
+    cited = list(merged.values())
+    finding = check_claim("".join(text for text, _ in clauses).strip(), cited, others)
+    # In "Smith [1] found 60", a citation stands before its words, and the clauses mean nothing.
+    if finding.disputes_figure or re.search(r"\w", clauses[-1][0]):
+        return finding
+    for text, own in clauses:
+        rest = [source for source in cited if source.text not in {each.text for each in own}]
+        if own and rest and (part := check_claim(text, own, rest)).disputes_figure:
+            reasons = [*finding.reasons, part.reasons[0]]
+            return Finding("unsupported", reasons, finding.passages, disputes_figure=True)
+    return finding
+
+
+def _bears_on_nothing(words: str, claimed: Sequence[Figure], evidence: str) -> bool:
+    shared, stated = overlap(words, evidence), find_figures(evidence)
+    has_a_figure = any(borne_out(figure, stated) for figure in claimed)
+    return shared.size - shared.new <= 1 and shared.size >= 5 and not has_a_figure
 
 
 def without_figures(claim: str, figures: Sequence[Figure]) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from evidence.errors import BadInput, TooLarge
@@ -24,6 +24,8 @@ class Claim:
     line: int
     text: str
     references: tuple[Reference, ...] = ()
+    # The text in pieces, each with what is cited straight after it.
+    clauses: tuple[tuple[str, list[Reference]], ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_CLAIM_CHARACTERS:

@@ -47,12 +47,19 @@ def markdown_claims(markdown: str) -> tuple[list[Claim], int]:
         for start, end in split_prose(text, 0, len(text)):
             line, counted = line + text.count("\n", counted, start), start
             sentence = text[start:end]
-            references = [each for _ in range(sentence.count(LINK)) for each in next(cited)]
+            *pieces, rest = re.split(rf"((?: ?{LINK})+)", " ".join(sentence.split()).strip("| "))
+            clauses = [
+                (said, [each for _ in range(links.count(LINK)) for each in next(cited)])
+                for said, links in zip(pieces[::2], pieces[1::2], strict=True)
+            ]
+            references = [each for _, own in clauses for each in own]
             words = " ".join(re.sub(rf" ?{LINK}", "", sentence).split()).strip("| ")
             if not references:
                 uncited += not block.heading
             elif re.search(r"\w", words):
-                claims.append(Claim(line, words, tuple(dict.fromkeys(references))))
+                claims.append(
+                    Claim(line, words, tuple(dict.fromkeys(references)), (*clauses, (rest, [])))
+                )
     return claims, uncited
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from evidence.errors import BadInput
-from studio.citations.check import Source, check_claim
+from studio.citations.check import Finding, Source, check_claim, check_clauses
 from studio.citations.claims import Claim, json_lines_claims, read_text
 
 
@@ -33,7 +33,12 @@ def check_file(path: Path) -> Report:
     text = read_text(path)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
         rows = json_lines_claims(text)
-        report = Report([_check(claim, [Source("", source)], []) for claim, source in rows])
+        report = Report(
+            [
+                _result(claim, check_claim(claim.text, [Source("", source)]))
+                for claim, source in rows
+            ]
+        )
     else:
         report = _check_markdown(text, path.parent)
     if not report.results:
@@ -54,7 +59,8 @@ def review(report: Report) -> None:
         if judgement.supported is None:
             report.problems.append(f"Line {result.line} was not judged: {judgement.reason}")
         elif judgement.supported:
-            result.verdict, result.reasons = "supported", []
+            # Of a source that was not read, nobody knows whether it says this too.
+            result.verdict, result.reasons = "unchecked" if result.unread else "supported", []
         else:
             result.verdict = "unsupported"
             result.reasons.append(f"Reviewer: {judgement.reason}")
@@ -71,7 +77,11 @@ def _check_markdown(text: str, folder: Path) -> Report:
     for claim in claims:
         found = dict.fromkeys(read[reference] for reference in claim.references)
         cited = [source for source in found if isinstance(source, Source)]
-        result = _check(claim, cited, [source for source in sources if source not in found])
+        clauses = [
+            (said, [source for each in own if isinstance(source := read[each], Source)])
+            for said, own in claim.clauses
+        ]
+        result = _result(claim, check_clauses(clauses, [s for s in sources if s not in found]))
         result.sources = [reference.name for reference in claim.references]
         result.unread = [each.name for each in claim.references if isinstance(read[each], str)]
         if not cited:
@@ -81,5 +91,5 @@ def _check_markdown(text: str, folder: Path) -> Report:
     return Report(results, uncited, problems)
 
 
-def _check(claim: Claim, cited: list[Source], others: list[Source]) -> Result:
-    return Result(claim.line, claim.text, **vars(check_claim(claim.text, cited, others)))
+def _result(claim: Claim, finding: Finding) -> Result:
+    return Result(claim.line, claim.text, **vars(finding))

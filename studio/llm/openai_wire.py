@@ -36,7 +36,8 @@ class OpenAIWire:
                     if chunk.usage:
                         reply.input_tokens = chunk.usage.prompt_tokens
                         reply.output_tokens = chunk.usage.completion_tokens
-                        reply.cost_usd = getattr(chunk.usage, "cost", None)
+                        cost = getattr(chunk.usage, "cost", None)
+                        reply.cost_usd = cost if isinstance(cost, int | float) else None
                     for choice in chunk.choices or ():
                         reply.stop = reply.stop or choice.finish_reason
                         if choice.delta:
@@ -45,7 +46,7 @@ class OpenAIWire:
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
             raise refusal(error.status_code, error.body, wait) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, ValueError) as error:
+        except (openai.APIConnectionError, httpx2.HTTPError, ValueError, TypeError) as error:
             raise broken(error) from None
         except openai.APIError as error:
             raise refusal(200, error.body, None) from None

@@ -88,7 +88,12 @@ class RunState:
 
     @property
     def pages_read(self) -> int:
-        return sum(source.form != "abstract" for source in self.sources.values())
+        """Those that gave a quote of their own: not a log-in wall, a mirror, or one never shown."""
+        first_holder: dict[str, str] = {}
+        for quote in self.quotes.values():
+            if self.sources[quote.source].form != "abstract":
+                first_holder.setdefault(" ".join(quote.text.split()), quote.source)
+        return len(set(first_holder.values()))
 
     def repeats(self, entry: Entry) -> bool:
         return isinstance(entry, log.Outcome) and repr(entry) in self.outcomes

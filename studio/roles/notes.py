@@ -1,6 +1,9 @@
 """Notes are quotes that code has found, word for word, in a snapshot."""
 
+import re
+
 from studio.citations.quotes import find_quote
+from studio.citations.sentences import split_prose
 from studio.citations.spans import Span
 from studio.citations.words import count_words
 from studio.engine.step import Step
@@ -12,6 +15,9 @@ from studio.tools.reader import one_line
 
 MIN_QUOTE_WORDS = 3
 MAX_QUOTE_CHARACTERS = 1000
+SENTENCE_REACH = 300
+# A line of a PDF that goes on in lower case is no new paragraph.
+_PARAGRAPH = re.compile(r"\n(?![ \t]*[a-z(])")
 
 
 async def note(step: Step, source: str, quote: str) -> str | None:
@@ -23,9 +29,28 @@ async def note(step: Step, source: str, quote: str) -> str | None:
         for name in sorted(step.state.sources, key=lambda name: name != source.strip().upper()):
             text = (await step.library.page(name)).text
             if span := await in_thread(find_quote, text, quote):
-                return keep(step, name, text, span)
+                return keep(step, name, text, whole_sentences(text, span))
     step.journal.write(log.QuoteRefused(**step.where, text=one_line(quote), reason=reason))
     return None
+
+
+def whole_sentences(text: str, span: Span) -> Span:
+    """A fragment could be cut out of its own denial: "It is a myth that …"."""
+    low, high = max(0, span.start - SENTENCE_REACH), min(len(text), span.end + SENTENCE_REACH)
+    low = max(
+        (found.end() for found in _PARAGRAPH.finditer(text, low, span.start + 1)), default=low
+    )
+    high = found.start() if (found := _PARAGRAPH.search(text, span.end, high)) else high
+    touched = [s for s in split_prose(text, low, high) if s.end > span.start and s.start < span.end]
+    start, end = (
+        min(span.start, *(s.start for s in touched)),
+        max(span.end, *(s.end for s in touched)),
+    )
+    # Punctuation alone is not worth a change.
+    return Span(
+        start if re.search(r"\w", text[start : span.start]) else span.start,
+        end if re.search(r"\w", text[span.end : end]) else span.end,
+    )
 
 
 def keep(step: Step, source: str, text: str, span: Span) -> str:

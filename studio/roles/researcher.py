@@ -1,5 +1,7 @@
 """Code makes the first searches and reads, so that even a model that calls no tool has pages."""
 
+from collections.abc import Iterator
+
 from studio.citations.spans import Span
 from studio.engine.step import Result, Step
 from studio.llm.caller import CallFailed
@@ -44,7 +46,19 @@ async def research(step: Step) -> Result:
         losses.append(f"Web search failed: {failures[0]}")
     elif not desk.shown:
         losses.append(f"{step.agent.name} found nothing that could be read.")
-    return Result(" ".join(losses))
+    return Result(" ".join([*losses, *_own_sources_missed(step, desk.shown)]))
+
+
+def _own_sources_missed(step: Step, shown: list[Excerpt]) -> Iterator[str]:
+    """An answer from other pages must not pass for one from those that the user named."""
+    for url in URL.findall(step.question):
+        if (call := step.state.tools.get(("read", url.partition("#")[0]))) and call.error:
+            yield f"{url} from the question was not read: {call.error}"
+    seen = {excerpt.source.id for excerpt in shown}
+    if left := [
+        s.title for s in step.state.sources.values() if s.form == "file" and s.id not in seen
+    ]:
+        yield f"There was no room to read {', '.join(left)}. Attach fewer files."
 
 
 def _own_parts(step: Step) -> list[log.Part]:

@@ -1,4 +1,4 @@
-from studio.answers.checking import claim_of, objections_to, spans_by_source
+from studio.answers.checking import claim_of, clauses_of, objections_to, spans_by_source
 from studio.engine.step import Result, Step
 from studio.log import entries as log
 from studio.review import Item, judge_with
@@ -38,4 +38,8 @@ async def _with_passages(step: Step, sentence: log.Sentence) -> Item:
         page, title = await step.library.page(name), step.state.sources[name].title
         around = dict.fromkeys(page.around(*span, PASSAGE_WORDS).text for span in spans)
         passages += [f"From “{title}”: {text}" for text in around]
+    clauses = [(said, own) for said, own in clauses_of(sentence.text, step.state) if own]
+    for said, own in clauses if clauses[1:] else ():
+        titles = (step.state.sources[name].title for name in spans_by_source(own, step.state))
+        passages.append(f"The claim credits “{said.strip()}” to “{'”, “'.join(titles)}” alone.")
     return claim_of(sentence.text), passages

@@ -23,16 +23,16 @@ class Excerpt(NamedTuple):
 
 
 def excerpts(pages: Mapping[str, tuple[SourceRead, Page, str]], budget: float) -> list[Excerpt]:
-    """`pages` gives each source with its text and its query. The best source comes first."""
+    """`pages` gives each source with its text and its query. The user's files come first."""
     cover = {name: _cover(page, query) for name, (_, page, query) in pages.items()}
-    ranked = sorted(pages, key=lambda name: -cover[name])
+    ranked = sorted(pages, key=lambda name: (pages[name][0].form != "file", -cover[name]))
     chosen = ranked[: max(int(budget // SMALLEST_SHARE_TOKENS), 1)]
     found = []
     # Worst first, so that what a thin page leaves over goes to the better ones.
     for left, name in reversed(list(enumerate(chosen, 1))):
         source, page, query = pages[name]
         # A page that shares no word with the query may be in another language: show its opening.
-        share = budget / left if cover[name] or not cover[chosen[0]] else SMALLEST_SHARE_TOKENS
+        share = budget / left if cover[name] or not any(cover.values()) else SMALLEST_SHARE_TOKENS
         if excerpt := _within(source, page, query, share):
             budget -= tokens(str(excerpt))
             found.append(excerpt)

@@ -4,6 +4,7 @@ import io
 import re
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -52,6 +53,9 @@ def read_page(url: str) -> Snapshot:
         if kind.startswith(("image/", "audio/", "video/")):
             raise Unreadable(f"{url} is {kind}, not text.")
         data = b"".join(found.chunks())
+    if kind == "text/plain" and found.charset and not data.startswith(b"%PDF-"):
+        with suppress(LookupError):
+            data = data.decode(found.charset, "replace").encode("utf-8-sig", "replace")
     parts = urlsplit(found.url)
     name = unquote(f"{parts.hostname}{parts.path}").rstrip("/")
     return _extract(data, found.url, name, "html" in kind, deadline)

@@ -10,7 +10,7 @@ from studio.answers.report import Report
 from studio.log.entries import RunCreated
 from studio.log.state import RunState
 from studio.teams.levels import team_for
-from tests.studio.servers import article
+from tests.studio.servers import article, reviewer
 from tests.studio.world import GROWTH, HARVEST
 
 
@@ -172,3 +172,62 @@ def test_no_link_tag_or_number_of_the_writers_own_survives(reply):
     state = RunState()
     state.apply(RunCreated(question="?", team=team_for("quick"), max_cost_usd=1, max_seconds=1))
     assert not re.search(r"https://made|\]\(|<[A-Za-z!]|\[1\]", tidied(reply, state))
+
+
+def test_dropping_the_citation_does_not_mend_a_rejected_sentence(says, world):
+    world.model.always["reviewer"] = lambda call: reviewer(call, rejecting="cures")
+    world.model.script["writer"] = [f"{GROWTH} [Q1]. Kelp cures cancer [Q2]."]
+    run = says(f"{GROWTH} [Q1]. Kelp cures cancer. It is tasty.", level="verified")
+    assert "Kelp cures cancer. **[unsupported]**" in run["answer"]
+    assert "cite nothing, and so were not checked: 1." in run["answer"]
+
+
+def test_each_clause_answers_to_its_own_source(says, world):
+    run = says(f"{GROWTH} [Q2] and {HARVEST} [Q1]. {GROWTH} [Q1] and {HARVEST} [Q2].", "verified")
+    assert verdicts(run) == ["unsupported", "supported"]
+    assert "to “Growth” alone" in world.model.asked("reviewer")[0].prompt
+    assert "“Harvest” is cited, but" in says(f"{GROWTH} [Q1][Q2].")["sentences"][0]["reasons"][0]
+
+
+def test_nothing_that_looks_like_a_citation_goes_unchecked(says):
+    forms = [r"\[1\]", "［1］", "[Source 1]", "[1, p. 2]", "(Q2)", "[Q1 and Q2]", "[Q1; p. 2]"]
+    text = " ".join(f"Norwegian volcanoes poison dolphins {form}." for form in forms)
+    hidden = "\n\n```\nKelp cures cancer [1].\n```\n\n> ```\n\nKelp sings [Q9]."
+    assert verdicts(says(text + hidden)) == ["unsupported"] * 9
+
+
+def test_the_tidier_keeps_what_is_part_of_the_answer(says):
+    kept = f"Scores lie in [1, 5] (Q3 2020).\n\n```\nx = a[1]\n```\n\n## Sources\n\n{GROWTH}"
+    answer = says(f"{kept} [Q1].\n\n## Further reading\n\n- Made Up, a book")["answer"]
+    assert all(part in answer for part in ("in [1, 5] (Q3 2020)", "x = a[1]", f"{GROWTH} [1]"))
+    assert "Made Up" not in answer
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        f"{GROWTH.replace('centimetres', 'metres')} [Q1].",
+        f"{GROWTH.replace('a day', 'a year')} [Q1].",
+        "巨藻在冷水中每天生长六十米[Q1]。",
+        "Kelp grows 35 million centimetres a day.",
+        "Kelp grows to ninety metres.",
+    ],
+)
+def test_a_figure_in_another_unit_is_marked_whatever_the_reviewer_says(says, sentence):
+    assert verdicts(says(sentence, level="verified")) == ["unsupported"]
+
+
+def test_a_quote_cannot_be_cut_out_of_its_denial(world):
+    myth = "It is a myth that kelp extract cures lung cancer in adults, doctors say."
+    world.web.serve("/growth", article("Growth", f"Kelp is a weed. {myth} It is brown."))
+    fragment = {"source": "S1", "text": "kelp extract cures lung cancer"}
+    world.model.always["researcher"] = {"quotes": [fragment]}
+    run = world.ask()
+    assert [quote["text"] for quote in world.logged("quote.noted")] == [myth]
+    assert "unverified" in run["warnings"][0]
+
+
+def test_an_address_in_the_question_that_was_not_read_is_named(world):
+    run = world.ask(question=f"What does {world.web.url}/gone say about kelp?")
+    assert run["status"] == "DEGRADED"
+    assert any("/gone from the question was not read" in warning for warning in run["warnings"])
