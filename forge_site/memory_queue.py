@@ -18,11 +18,10 @@ class Channel(memory.Channel):
 
 class Transport(memory.Transport):
     Channel = Channel
-    channels: list[Channel]  # type: ignore[assignment]
+    channels: Any
     cycle: Any
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
-        timeout = options.get("timeout")
+    def drain_events(self, connection: Any, timeout: Any = None, **_: Any) -> None:
         with _arrival:
             _arrival.wait_for(self._has_mail, timeout)
         try:

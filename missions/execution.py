@@ -9,7 +9,6 @@ import time
 from collections import deque
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import cast
 
 from django.db import transaction
 
@@ -94,8 +93,8 @@ class Execution:
                 raise error
             case (operation, Run() as run):
                 self._record(operation, run)
-            case (operation, progress):
-                self._note(operation, cast(Progress, progress))
+            case (operation, progress) if isinstance(progress, dict):
+                self._note(operation, progress)
         self.log.flush()
 
     def _note(self, operation: Operation, progress: Progress) -> None:

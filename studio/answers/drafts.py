@@ -11,7 +11,8 @@ _WRAPPED = re.compile(r"\A```(?:markdown|md)?\n(.*)\n```\Z", re.DOTALL)
 MARKERS = re.compile(r"((?: ?\[Q\d+\])+)")
 _LISTING = re.compile(
     r"^[#*_ ]*(?:(?:key |main |selected )?(?:references?|sources|citations|bibliography)"
-    r"(?: and \w+)?|works cited|further reading|参考(?:文献|资料|来源|链接)|(?:资料|引用|信息)?来源|延伸阅读)"
+    r"(?: and \w+)?|works cited|further reading"
+    r"|参考(?:文献|资料|来源|链接)|(?:资料|引用|信息)?来源|延伸阅读)"
     r"[*_:： ]*$(?:\n(?!#).*)*",
     re.IGNORECASE | re.MULTILINE,
 )
