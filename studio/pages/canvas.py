@@ -44,6 +44,16 @@ class Canvas:
     card_height: int = HEIGHT
 
     @property
+    def stages(self) -> list[list[Card]]:
+        """The columns, which a phone shows one below another."""
+        places = sorted({card.x for card in self.cards})
+        return [[card for card in self.cards if card.x == x] for x in places]
+
+    @property
+    def loops(self) -> list[Arrow]:
+        return [arrow for arrow in self.arrows if arrow.back]
+
+    @property
     def compact(self) -> bool:
         return self.card_width == COMPACT[0]
 

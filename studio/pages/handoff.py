@@ -97,14 +97,14 @@ def _proposal(run_id: UUID) -> ResearchProposal:
 
 def _returned_from(request: HttpRequest, run_id: UUID) -> Completion | None:
     with suppress(ValidationError):
-        return Completion.objects.filter(run_id=run_id, pk=request.GET.get("from")).first()
+        return Completion.objects.filter(run_id=run_id, pk=request.GET.get("from", "")).first()
     return None
 
 
 def complete(request: HttpRequest, run_id: UUID) -> HttpResponse:
     proposal, posted = _proposal(run_id), request.method == "POST"
     earlier = None if posted else _returned_from(request, run_id)
-    form = Blank(request.POST if posted else earlier and earlier.typed, proposal)
+    form = Blank(request.POST if posted else earlier.typed if earlier else None, proposal)
     if earlier:
         form.blame(earlier.preparation.detail)
     elif form.is_valid():

@@ -78,7 +78,9 @@ def _sentence(report: Report, sentence: log.Sentence, text: str, slot: Callable[
         address = reverse("studio-source", args=[report.run_id, marker[1]])
         link = '<a class="citation" href="{}#quote" title="{}">{}</a>'
         # The space lets a closing ** before it still close.
-        return " " + slot(format_html(link, address, reference.source.title, reference.number))
+        return "\N{NO-BREAK SPACE}" + slot(
+            format_html(link, address, reference.source.title, reference.number)
+        )
 
     text = MARKER.sub(cited, text)
     if not objections_to(sentence, report.state):

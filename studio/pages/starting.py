@@ -30,6 +30,7 @@ _LEVELS = {
     "deep": _("A lead and three researchers at once, then a writer and a reviewer."),
     "proposal": _("Literature, a panel of reviewers, and an experiment to hand to Forge."),
 }
+_BLAME = {"question": "question", "files": "attachments", "max_cost_usd": "max_cost_usd"}
 
 
 class Search(forms.Form):
@@ -87,7 +88,7 @@ class NewRun(forms.Form):
         widget=forms.Textarea({"rows": "4", "autofocus": True}),
     )
     level = forms.ChoiceField(label=_("Team"))
-    files = Attachments(
+    attachments = Attachments(
         MAX_FILE_BYTES,
         label=_("Attachments"),
         help_text=_("PDF, HTML or text: up to 20 files, 100 MB in all."),
@@ -105,7 +106,7 @@ class NewRun(forms.Form):
         asked = self.cleaned_data
         team = teams.named(asked["level"])
         try:
-            files = [read_upload(file.read(), file.name) for file in asked["files"]]
+            files = [read_upload(file.read(), file.name) for file in asked["attachments"]]
         except Refusal as refusal:
             raise Refusal(f"files: {refusal}") from None
         team = team if asked["search"] else without_search(team)
@@ -127,7 +128,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
     }
     form.fields["level"].choices = [(name, name) for name in offered]
     if form.is_valid():
-        with fields.blaming(form, {f"{name}:": name for name in form.fields}):
+        with fields.blaming(form, _BLAME):
             return redirect("studio-run", form.start().id)
     records = usage.records()
     choices = [(name, about, records.get(name)) for name, about in offered.items()]

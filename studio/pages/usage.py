@@ -7,7 +7,19 @@ from statistics import median
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Avg, Count, F, FloatField, Max, Q, QuerySet, Sum, Window
+from django.db.models import (
+    Avg,
+    Count,
+    Exists,
+    F,
+    FloatField,
+    Max,
+    OuterRef,
+    Q,
+    QuerySet,
+    Sum,
+    Window,
+)
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, RowNumber
 
@@ -27,6 +39,10 @@ def _number(name: str) -> Cast:
     return Cast(KT(f"data__{name}"), FloatField())
 
 
+def _is_fork(run_id: str) -> Exists:
+    return Exists(Event.objects.filter(log_id=OuterRef(run_id), number=2, kind=log.RunForked.kind))
+
+
 def _spending() -> dict[str, Any]:
     """A call that started and has no price is unknown, whether or not it ended."""
     return {
@@ -37,7 +53,7 @@ def _spending() -> dict[str, Any]:
 
 
 def costs(run_ids: list[UUID]) -> dict[UUID, float | None]:
-    rows = Event.objects.filter(log_id__in=run_ids, kind__in=_CALLS).values("log_id")
+    rows: Any = Event.objects.filter(log_id__in=run_ids, kind__in=_CALLS).values("log_id")
     return dict.fromkeys(run_ids, 0.0) | {
         row["log_id"]: row["known_usd"] if row["priced"] == row["calls"] else None
         for row in rows.annotate(**_spending())
@@ -79,7 +95,8 @@ class Record:
 
 def records() -> dict[str, Record]:
     age = Window(RowNumber(), partition_by=F("level"), order_by=F("created_at").desc())
-    answered = Run.objects.filter(status__in=(Status.SUCCEEDED, Status.DEGRADED))
+    # A fork reuses work for nothing, and would make its team look cheap.
+    answered = Run.objects.filter(~_is_fork("pk"), status__in=(Status.SUCCEEDED, Status.DEGRADED))
     levels = dict(
         answered.annotate(age=age).filter(age__lte=RUNS_A_TEAM).values_list("id", "level")
     )
@@ -107,12 +124,18 @@ def by_model(runs: QuerySet[Run]) -> list[dict[str, Any]]:
     calls = _logged_by(runs).filter(kind__in=_CALLS)
     counted = _FINISHED & ~Q(data__input_tokens=None) & ~Q(data__output_tokens=None)
     tokens = Sum(_number("input_tokens") + _number("output_tokens"), filter=counted)
-    grouped = calls.values(provider=KT("data__provider"), model=KT("data__model"))
+    grouped: Any = calls.values(provider=KT("data__provider"), model=KT("data__model"))
     rows = grouped.annotate(**_spending(), **_reliability(_FINISHED), tokens=tokens)
     return [row | {"unpriced": row["calls"] - row["priced"]} for row in rows.order_by("-calls")]
 
 
 def by_tool(runs: QuerySet[Run]) -> dict[str, dict[str, Any]]:
     ended = Q(kind=log.ToolFinished.kind)
-    grouped = _logged_by(runs).filter(ended).values(tool=KT("data__tool"))
+    earlier = Event.objects.filter(log_id=OuterRef("log_id"), number__lt=OuterRef("number"))
+    # What a fork holds before its start is a copy of its parent's work.
+    grouped: Any = (
+        _logged_by(runs)
+        .filter(ended, Exists(earlier.filter(kind=log.RunStarted.kind)))
+        .values(tool=KT("data__tool"))
+    )
     return {row["tool"]: row for row in grouped.annotate(**_reliability(ended))}

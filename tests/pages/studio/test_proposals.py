@@ -8,7 +8,7 @@ from studio import runs
 from studio.teams.levels import team_for
 from tests.pages.studio.completing import typed_for
 from tests.pages.studio.reading import address, finish, parsed, read, region, words
-from tests.studio.proposals import stage
+from tests.studio.proposals import running, stage
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def handoff(visitor, world, catalogues, lab, settings, monkeypatch):
     """The form's address. Pins are resolved at once, in place of a queue."""
     settings.FORGE_REPO_ROOTS = [lab.folder]
     monkeypatch.setattr(preparations, "_ring", lambda pk: preparations.run(str(pk)))
-    stage.propose(world)
+    running.propose(world)
     return f"{address(world.run)}handoff/"
 
 
@@ -46,7 +46,7 @@ def test_a_skipped_clarification_and_a_chosen_route_lead_to_the_panels_cards(
     assert "Skipped" in region(page, "brief")
     assert "the limit case" in region(page, "proposal")
     assert sorted(words(page, "//*[@class='score']")) == ["2/10", "7/10", "7/10", "7/10"]
-    assert region(page, "canvas").count("Not on the panel") == 2
+    assert words(page, "//*[@id='canvas']/svg")[0].count("Not on the panel") == 2
     assert "Retracted" in words(page, "//tr[.//a[text()='Dropout cures all']]")[0]
     assert visitor.get(f"{address(run)}proposal.json").json()["status"] == "UNVERIFIED"
 

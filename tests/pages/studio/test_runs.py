@@ -30,7 +30,7 @@ def test_every_page_needs_a_sign_in_and_works_with_no_rows_and_no_key(visitor):
 
 def test_a_run_is_started_with_attachments_and_without_search(visitor, world):
     files = [SimpleUploadedFile(f"{n}.txt", f"{GROWTH}, says note {n}.".encode()) for n in "ab"]
-    asked = {"question": QUESTION, "level": "quick", "files": files, "max_cost_usd": "0.25"}
+    asked = {"question": QUESTION, "level": "quick", "attachments": files, "max_cost_usd": "0.25"}
     started = visitor.post("/studio/new/", asked)
     finish(run := Run.objects.get())
     page = read(visitor, started["Location"])
@@ -44,7 +44,7 @@ def test_a_run_is_started_with_attachments_and_without_search(visitor, world):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("max_cost_usd", "-1"), ("files", SimpleUploadedFile("scan.pdf", b"%PDF-1.4 broken"))],
+    [("max_cost_usd", "-1"), ("attachments", SimpleUploadedFile("scan.pdf", b"%PDF-1.4 broken"))],
 )
 def test_a_refusal_sits_by_its_field_and_keeps_the_question(visitor, world, field, value):
     refused = visitor.post("/studio/new/", {"question": QUESTION, "level": "deep", field: value})
@@ -192,4 +192,6 @@ def test_a_run_is_cancelled_once_and_forked_with_an_instruction(visitor, world):
     page = read(visitor, forked)
     assert Report(fork.id).state.forked.parent == world.run.id
     assert "Be brief." in region(page, "standing")
-    assert region(page, "canvas").count("Reused") == 2
+    assert words(page, "//*[@id='canvas']/svg")[0].count("Reused") == 2
+    assert "1 run" in words(read(visitor, "/studio/new/"), "//*[@class='record']")[0]
+    assert words(read(visitor, "/studio/providers/"), "//tr[th/text()='read']/td")[1] == "2"

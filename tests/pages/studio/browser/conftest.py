@@ -19,7 +19,8 @@ def outside():
 
 @pytest.fixture(scope="package")
 def server(django_db_setup, root, outside):  # noqa: F811
-    with running_server(root, **Catalogues(outside).environment(outside)) as running:
+    catalogues = Catalogues(outside.site())
+    with running_server(root, **outside.environment() | catalogues.environment) as running:
         yield running
 
 
