@@ -5,8 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from uuid import UUID
 
+from channels.auth import get_user
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.contrib.sessions.backends.db import SessionStore
 from django.http import QueryDict
 
 from evidence import events, feed
@@ -31,6 +33,10 @@ async def _growth(run_id: UUID) -> AsyncGenerator[None, None]:
             await more.wait()
 
 
+class _SignedOut(Exception):
+    pass
+
+
 class _Sending(AsyncJsonWebsocketConsumer):
     sender: asyncio.Task | None = None
 
@@ -42,9 +48,20 @@ class _Sending(AsyncJsonWebsocketConsumer):
             await self.close()
             return
         await self.accept()
-        self.sender = asyncio.create_task(self.send_for_ever(QueryDict(self.scope["query_string"])))
+        self.sender = asyncio.create_task(self._send())
         # Whatever stops the sender, the client reconnects and resumes.
         self.sender.add_done_callback(self._hang_up)
+
+    async def send_json(self, content: object, close: bool = False) -> None:
+        # Asked afresh each time: signing out, or losing the account, must end an open socket too.
+        session = SessionStore(self.scope["session"].session_key)
+        if not (await get_user({"session": session})).is_authenticated:
+            raise _SignedOut
+        await super().send_json(content, close)
+
+    async def _send(self) -> None:
+        with suppress(_SignedOut):
+            await self.send_for_ever(QueryDict(self.scope["query_string"]))
 
     def _hang_up(self, sender: asyncio.Task) -> None:
         if not sender.cancelled():

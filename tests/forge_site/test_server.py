@@ -2,20 +2,24 @@
 
 import hashlib
 import json
+import uuid
 from datetime import timedelta
 
 import httpx2
 import pytest
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 from playwright.sync_api import expect
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from evidence import events
 from missions import papers, sandbox
 from missions.models import Attempt, Operation
 from missions.reach import Reach, quiet
 from tests.browser import chromium
 from tests.evidence.specs import V1, changed
+from tests.evidence.test_store_and_log import Said
 from tests.missions.lab import eventually, forge, git, processes_with
 from tests.server import running_server
 
@@ -142,3 +146,18 @@ def test_the_page_follows_a_mission_to_its_verdict(lab):
         for origin, cookies in ((server.url, ""), ("http://127.0.0.1:1", cookie)):
             with pytest.raises(InvalidStatus):
                 connect(socket, origin=origin, additional_headers={"Cookie": cookies})
+
+
+def test_signing_out_ends_an_open_socket(transactional_db, tmp_path):
+    run_id = uuid.uuid4()
+    events.append(run_id, Said(text="before"))
+    with running_server(tmp_path) as server:
+        cookie = httpx2.get(server.sign_in, trust_env=False).cookies["forge_session"]
+        address = f"{server.url.replace('http', 'ws')}/ws/logs/{run_id}"
+        headers = {"Cookie": f"forge_session={cookie}"}
+        with connect(address, origin=server.url, additional_headers=headers) as socket:
+            assert "before" in socket.recv(30)
+            Session.objects.all().delete()
+            events.append(run_id, Said(text="after"))
+            with pytest.raises(ConnectionClosed):
+                socket.recv(30)
