@@ -5,31 +5,34 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Image',
+            name="Image",
             fields=[
-                ('digest', models.CharField(max_length=71, primary_key=True, serialize=False)),
-                ('label', models.TextField()),
-                ('platform', models.CharField(max_length=64)),
-                ('layers', models.JSONField()),
-                ('size', models.BigIntegerField()),
-                ('packages', models.JSONField()),
-                ('python_version', models.CharField(blank=True, max_length=32)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ("digest", models.CharField(max_length=71, primary_key=True, serialize=False)),
+                ("label", models.TextField()),
+                ("platform", models.CharField(max_length=64)),
+                ("layers", models.JSONField()),
+                ("size", models.BigIntegerField()),
+                ("packages", models.JSONField()),
+                ("python_version", models.CharField(blank=True, max_length=32)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
         ),
         migrations.CreateModel(
-            name='ImageRequest',
+            name="ImageRequest",
             fields=[
-                ('key', models.CharField(max_length=64, primary_key=True, serialize=False)),
-                ('image', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to='missions.image')),
+                ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                (
+                    "image",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to="missions.image"
+                    ),
+                ),
             ],
         ),
     ]
