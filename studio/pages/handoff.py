@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -96,8 +95,10 @@ def _proposal(run_id: UUID) -> ResearchProposal:
 
 
 def _returned_from(request: HttpRequest, run_id: UUID) -> Completion | None:
-    with suppress(ValidationError):
-        return Completion.objects.filter(run_id=run_id, pk=request.GET.get("from", "")).first()
+    with suppress(ValueError):
+        return Completion.objects.filter(
+            run_id=run_id, pk=UUID(request.GET.get("from", ""))
+        ).first()
     return None
 
 
