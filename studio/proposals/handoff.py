@@ -52,9 +52,9 @@ def _refuse_gaps(spec: dict[str, Any]) -> None:
     problems = [
         f"{group}.{name}: this field is required."
         for group, names in needed.items()
-        if spec["schema_version"] == 2 and isinstance(given := spec.get(group, {}), dict)
+        if spec["schema_version"] == 2 and isinstance(given := spec.get(group) or {}, dict)
         for name in names
-        if name not in given
+        if given.get(name) is None  # A null would take the default too.
     ]
     try:
         parse_spec(spec)

@@ -25,11 +25,20 @@ def missions_of(run_id: UUID) -> list[dict[str, Any]]:
         found.append(
             {name: mission[name] for name in (*_FACTS, "cautions", *_HASHES)}
             | {
+                "patch_sha256": _patch(mission),
                 "confirmed_by": each.confirmed_by.get_username(),
                 "confirmed_at": each.confirmed_at.isoformat(),
             }
         )
     return found
+
+
+def _patch(mission: dict[str, Any]) -> str | None:
+    """No round follows the one that verified, so its diff is the last that was approved."""
+    if mission["verdict"] != "VERIFIED_WITH_PATCH":
+        return None
+    approved = (each for each in mission["approvals"] if each["status"] == "APPROVED")
+    return str(max(approved, key=lambda each: each["requested_at"])["action_hash"])
 
 
 def verified_result(mission: Mission) -> VerifiedResult:

@@ -120,7 +120,7 @@ def test_a_miss_is_shown_on_the_run_and_another_hypothesis_is_not(world, catalog
     assert "accuracy: 0.8; needed: rounds to 0.920" in run["answer"]
 
 
-def test_a_patched_result_says_so_and_a_direct_mission_has_none(api, lab, spec):
+def test_a_patched_result_says_so_and_a_direct_mission_has_none(world, catalogues, api, lab, spec):
     direct = api.post("/v1/missions", {"spec": spec}).json()["mission_id"]
     drive(direct)
     assert Mission.objects.get().verdict == "VERIFIED"
@@ -128,7 +128,7 @@ def test_a_patched_result_says_so_and_a_direct_mission_has_none(api, lab, spec):
 
     repair = {"mode": "repair", "change_budget": {"allowed_paths": ["main.py"]}}
     broken = lab.frozen("import gone\nprint('accuracy:', 4 / 5)\n", **repair)
-    drive(mission_id := hand_off(api, ELSEWHERE, broken))
+    drive(mission_id := hand_off(api, propose(world)["proposal"], broken))
     diff = "--- a/main.py\n+++ b/main.py\n@@ -1,2 +1 @@\n-import gone\n print('accuracy:', 4 / 5)\n"
     approval = api.post(f"/v1/missions/{mission_id}/patch", {"diff": diff}).json()
     api.post(
@@ -142,6 +142,8 @@ def test_a_patched_result_says_so_and_a_direct_mission_has_none(api, lab, spec):
         approval["action_hash"],
     )
     assert metric["artifact_sha256"] == hashlib.sha256(b"accuracy: 0.8\n").hexdigest()
+    [shown] = api.get(f"/api/research/{world.run.id}").json()["missions"]
+    assert shown["patch_sha256"] == approval["action_hash"]
 
 
 def test_nothing_fills_a_gap_in_a_completion(api, spec):
@@ -157,9 +159,13 @@ def test_nothing_fills_a_gap_in_a_completion(api, spec):
     for whole, paths in cases:
         for path in paths:
             completion, (group, _, name) = json.loads(json.dumps(whole)), path.rpartition(".")
-            del (completion[group] if group else completion)[name]
-            answer = api.post(HANDOFF, {"proposal": ELSEWHERE, "completion": completion})
-            assert (answer.status_code, path in answer.json()["detail"]) == (422, True), path
+            holder = completion[group] if group else completion
+            holder[name] = None
+            body = {"proposal": ELSEWHERE, "completion": completion}
+            with_null = api.post(HANDOFF, body)
+            del holder[name]
+            for answer in (with_null, api.post(HANDOFF, body)):
+                assert (answer.status_code, path in answer.text) == (422, True), path
     assert not Mission.objects.exists()
 
 
