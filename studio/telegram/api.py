@@ -36,6 +36,19 @@ def bot_id() -> str:
     return number[:32] if colon and number.isdecimal() else "bot"
 
 
+def is_named(username: str) -> bool:
+    """If the server does not tell the bot's name, a question is rather answered than lost."""
+    try:
+        return _username(settings.TELEGRAM_BOT_TOKEN).lower() == username.lower()
+    except (Undelivered, KeyError, TypeError):
+        return True
+
+
+@cache
+def _username(_token: str) -> str:
+    return str(call("getMe")["username"])
+
+
 def send(delivery: Delivery, html: str) -> None:
     if delivery.address not in served_chats() and not delivery.key.startswith(STRANGER):
         raise Undelivered("The chat is no longer in TELEGRAM_CHAT_IDS.", final=True)
@@ -62,7 +75,7 @@ def call(method: str, **arguments: Any) -> Any:
     except (httpx2.HTTPError, httpx2.InvalidURL, TypeError, ValueError) as error:
         raise Undelivered(f"Telegram gave no answer ({type(error).__name__}).") from None
     if reply.get("ok"):
-        return reply["result"]
+        return reply.get("result")
     status, hints = reply.get("error_code", response.status_code), reply.get("parameters") or {}
     advice = _ADVICE.get(status, "")
     if moved := hints.get("migrate_to_chat_id"):

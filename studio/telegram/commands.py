@@ -1,11 +1,12 @@
 """Answers one incoming message. The reply's key is the proof that it has been handled."""
 
+import logging
 import re
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from evidence.errors import Refusal
@@ -22,9 +23,11 @@ USAGE = (
 )
 STRANGERS_A_MINUTE = 10
 _COMMAND = re.compile(
-    r"\s*/forge(?:@\w+)?(?:\s+(?P<level>quick|verified|deep))?(?:\s+(?P<question>.*))?",
+    r"\s*/forge(?:@\w+)?(?:\s+(?P<level>quick|verified|deep):?)?(?:\s+(?P<question>.*))?",
     re.DOTALL | re.IGNORECASE,
 )
+_ADDRESSED = re.compile(r"\s*/\w+@(\w+)")
+logger = logging.getLogger(__name__)
 
 
 def handle(update: dict[str, Any]) -> None:
@@ -37,6 +40,8 @@ def handle(update: dict[str, Any]) -> None:
     if chat not in api.served_chats():
         _turn_away(chat, message.get("date", 0))
         return
+    if (addressed := _ADDRESSED.match(text)) and not api.is_named(addressed[1]):
+        return  # for another bot in the group
     # Update ids start again at random after a quiet week, so one alone could repeat.
     key = f"reply:{api.bot_id()}:{update['update_id']}:{message.get('message_id')}"
     with transaction.atomic():
@@ -58,6 +63,11 @@ def _answer(chat: str, text: str) -> Message:
         run = runs.create(command["question"], team_for(command["level"] or DEFAULT_LEVEL))
     except Refusal as refusal:
         return Message().add(f"❌ {refusal}")
+    except DatabaseError:
+        raise  # The update stays unconfirmed, so it comes again.
+    except Exception as error:
+        logger.exception("A chat's run could not start")
+        return Message().add(f"❌ A fault in Research Forge ({type(error).__name__}).")
     announcements.queue_answer(run, chat)
     transaction.on_commit(partial(runs.enqueue, run.id))
     started = f"⏳ Started, at the level “{run.level}”: {messages.brief(run.question)}"

@@ -40,6 +40,8 @@ def _poll(lease: leases.Lease) -> None:
             updates = api.call(
                 "getUpdates", timeout=POLL_SECONDS, allowed_updates=["message"], **confirming
             )
+            if not isinstance(updates, list):
+                raise Undelivered("Telegram gave no list of updates. Check TELEGRAM_BASE_URL.")
         except Undelivered as failure:
             if not failures:
                 logger.warning("%s", failure)

@@ -11,10 +11,10 @@ from studio.deliveries import outbox
 from studio.deliveries.models import Delivery
 from studio.engine.worker import work
 from studio.models import Run
-from studio.telegram import commands
+from studio.telegram import api, commands
 from studio.telegram.announcements import announce
 from studio.telegram.text import Message
-from tests.away.bot_api import CHAT, SECRET, STRANGER, deliver_all, shown
+from tests.away.bot_api import CHAT, SECRET, STRANGER, TOKEN, deliver_all, shown
 from tests.studio.world import GROWTH
 
 AWKWARD = ["<b>", "&amp;", "😀" * 700, "海带。" * 500, "word " * 300, "\n\n", "x" * 3000, " "]
@@ -53,6 +53,7 @@ def test_no_part_has_more_styles_than_telegram_shows():
         ("/forge Why?", [("verified", "Why?")]),
         ("/Forge@kelp_bot  Deep\nWhy <b>?", [("deep", "Why <b>?")]),
         ("/forge quickly, why?", [("verified", "quickly, why?")]),
+        ("/forge quick: Why?", [("quick", "Why?")]),
         ("/forge quick", []),
         ("/forget it", []),
     ],
@@ -144,3 +145,33 @@ def test_a_refusal_is_recorded_and_the_token_is_in_no_log(bot, caplog, settings)
     assert "-100123" in moved.error
     assert "/sendMessage" in caplog.text
     assert SECRET not in caplog.text + moved.error + unreachable.error
+
+
+def test_a_command_for_another_bot_starts_nothing(world, bot):
+    for text in ("/forge@other_bot Why?", "/help@other_bot"):
+        commands.handle(bot.update(text))
+
+    assert not Run.objects.exists()
+    assert not Delivery.objects.exists()
+
+
+def test_a_server_that_says_no_more_than_ok_gets_each_message_once(world, bot):
+    api._username.cache_clear()
+    del bot.routes[f"/bot{TOKEN}/getMe"]
+    bot.serve(f"/bot{TOKEN}/sendMessage", {"ok": True})
+    commands.handle(bot.update("/forge@kelp_bot Why?"))
+    deliver_all()
+
+    assert Run.objects.count() == 1
+    assert Delivery.objects.get(run=None).status == "DONE"
+
+
+def test_a_chat_hears_of_a_fault_that_kept_its_run_from_starting(world, bot, monkeypatch):
+    def broken(*_):
+        raise OSError("/a/private/path")
+
+    monkeypatch.setattr(runs, "create", broken)
+    commands.handle(bot.update("/forge Why?"))
+    deliver_all()
+
+    assert bot.texts() == ["❌ A fault in Research Forge (OSError)."]
