@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from forge_site.status import pulse
@@ -21,6 +22,7 @@ from studio.telegram import api
 from studio.telegram.models import Bot
 
 WINDOW = timedelta(days=7)
+FAILURES_IN_A_ROW = 3
 Figures = dict[str, Any]
 
 
@@ -47,8 +49,11 @@ def runs() -> Figures:
     ended = _ended_lately(Run.objects.all(), "status")
     judged = sum(ended.values()) - ended.get(Status.CANCELLED, 0)
     recent = Run.objects.order_by("-created_at")[:8]
+    lately = Run.objects.filter(finished_at__gt=timezone.now() - WINDOW).order_by("-finished_at")
+    last = lately.exclude(status=Status.CANCELLED).values_list("status", flat=True)
     return {
         "ended": ended,
+        "failing": list(last[:FAILURES_IN_A_ROW]) == [Status.FAILED] * FAILURES_IN_A_ROW,
         "success_rate": ended.get(Status.SUCCEEDED, 0) / judged if judged else None,
         "recent": [
             {"run_id": run.id, "question": run.question, "status": run.status, "at": run.created_at}
@@ -98,10 +103,16 @@ def money_left() -> Figures:
 def schedules() -> Figures:
     active = Schedule.objects.exclude(next_at=None)
     last_error = Firing.objects.filter(schedule=OuterRef("pk")).values("error")[:1]
+    last_end = (
+        Firing.objects.filter(schedule=OuterRef("pk"))
+        .filter(Q(run__finished_at__isnull=False) | Q(mission__finished_at__isnull=False))
+        .values_list(Coalesce("run__status", "mission__status"))[:1]
+    )
     return {
         "active": active.count(),
         "overdue": _named(firing.overdue()),
         "not_starting": _named(active.alias(error=Subquery(last_error)).filter(error__gt="")),
+        "failing": _named(active.alias(end=Subquery(last_end)).filter(end="FAILED")),
     }
 
 
@@ -116,7 +127,7 @@ def deliveries() -> Figures:
     failed = Delivery.objects.filter(
         status=Delivery.Status.FAILED, finished_at__gt=timezone.now() - timedelta(days=1)
     ).exclude(key__startswith=api.STRANGER)
-    retrying = courier.pending().filter(failures__gt=1)
+    retrying = courier.pending().filter(failures__gt=1).exclude(key__startswith=api.STRANGER)
     errors = [rows.order_by("-pk").values_list("error", flat=True) for rows in (retrying, failed)]
     return {
         "pending": courier.pending().count(),

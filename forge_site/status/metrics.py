@@ -33,7 +33,7 @@ class _Status(Collector):
         yield _one("daily_cap_reached", "1 if it stopped a call today", spend["cap_reached"])
         yield _by("source", "balance_usd", "Money left", {balance["source"]: balance["usd"]})
         yield _one("balance_low", "1 if under FORGE_LOW_BALANCE_USD", balance["low"])
-        for state in ("overdue", "not_starting"):
+        for state in ("overdue", "not_starting", "failing"):
             yield _one(f"schedules_{state}", "Schedules", len(status["schedules"][state]))
         yield _one("deliveries_pending", "Messages to send", status["deliveries"]["pending"])
         yield _one("deliveries_failed", "Given up in the last day", status["deliveries"]["failed"])

@@ -45,6 +45,10 @@ def _warnings(found: dict[str, Any]) -> Iterator[str]:
         yield _("A schedule is overdue: %s") % schedule["title"][:200]
     for schedule in schedules["not_starting"]:
         yield _("A schedule could not start: %s") % schedule["title"][:200]
+    for schedule in schedules["failing"]:
+        yield _("A schedule's last run failed or did not reproduce: %s") % schedule["title"][:200]
+    if found["runs"]["failing"]:
+        yield _("The last %d runs all failed. Open one to see why.") % figures.FAILURES_IN_A_ROW
     for name, queue in found["queues"].items():
         if queue["waiting_since"] and timezone.now() - queue["waiting_since"] > LONG_WAIT:
             yield _("Work has waited over half an hour in the queue %s.") % name

@@ -9,8 +9,10 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.translation import templatize
 
+from evidence.owner import owner
 from forge_site.status import pulse, vitals
 from forge_site.status.models import Heartbeat
+from studio.schedules.models import Schedule
 from tests.away.bot_api import SECRET
 from tests.missions.lab import eventually, forge
 from tests.pages.test_translations import _CALL
@@ -63,6 +65,38 @@ def test_a_damaged_database_fails_healthz_and_the_metrics_say_so(client, api, st
 
     assert parts == ["database"]
     assert 'forge_up{part="database"} 0.0' in metrics
+
+
+def test_runs_that_keep_failing_are_a_warning_until_one_succeeds(world, api, stops):
+    world.model.script["planner"] = [lambda call: call.refuse(401)] * 3
+    warned = []
+    for _ in range(4):
+        world.ask()
+        warned.append("runs all failed" in str(api.get("/api/status").json()["problems"]))
+
+    assert warned == [False, False, True, False]
+
+
+def test_a_schedule_whose_last_work_failed_is_a_warning(world, lab, api, stops):
+    world.model.script["planner"] = [lambda call: call.refuse(401)]
+    world.ask()
+    missed, reproduced = (lab.run(f"print('accuracy: {value}')") for value in (0.1, 0.8))
+    later = timezone.now() + timedelta(days=1)
+    for name, works in {
+        "No money": [{"run": world.run}],
+        "Missed": [{"mission": missed}],
+        "Recovered": [{"mission": lab.run("oops")}, {"mission": reproduced}],
+    }.items():
+        schedule = Schedule.objects.create(question=name, next_at=later, created_by=owner())
+        for work in works:
+            schedule.firings.create(due_at=timezone.now(), **work)
+
+    status = api.get("/api/status").json()
+
+    assert {each["title"] for each in status["schedules"]["failing"]} == {"No money", "Missed"}
+    assert status["status"] == "warning"
+    assert "did not reproduce: Missed" in str(status["problems"])
+    assert "forge_schedules_failing 2.0" in api.get("/metrics").text
 
 
 def test_the_status_needs_a_sign_in_or_a_token(client, transactional_db):
