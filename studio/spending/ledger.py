@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -54,6 +54,9 @@ def _reserve(model: str, most_usd: float) -> Charge | None:
     now, cap = timezone.now(), settings.FORGE_DAILY_COST_USD
     with transaction.atomic():
         day, _ = SpendingDay.objects.select_for_update().get_or_create(date=now.date())
+        if not most_usd:  # A gateway looks like a free local server until it reports a cost.
+            paid = day.charges.filter(model=model).aggregate(most=Max("cost_usd", default=0.0))
+            most_usd = paid["most"]
 
         def fits_beside(charges: QuerySet[Charge]) -> bool:
             return not most_usd or spend(charges).at_most_usd + most_usd <= cap

@@ -11,6 +11,7 @@ from studio import review
 from studio.spending import balance, ledger
 from studio.spending.models import Charge, SpendingDay
 from tests.away.bot_api import deliver_all
+from tests.studio.servers import planner
 
 SPENDER = """
 import asyncio, django
@@ -123,3 +124,13 @@ def test_a_low_balance_is_amber_and_notifies_once_until_it_recovers(bot, desk):
     first, second = bot.texts()
     assert "$1.80 left" in first
     assert "$0.50 left" in second
+
+
+def test_a_model_that_was_taken_as_free_is_capped_once_it_reports_a_cost(world, settings):
+    settings.FORGE_MODEL, settings.FORGE_DAILY_COST_USD = "openai:unlisted", 0.25
+    world.model.always["planner"] = lambda call: call.reply(planner(call), cost=0.1)
+
+    ended = [world.ask() for _ in range(3)]
+
+    assert "daily cap" in str(ended[-1]["warnings"])
+    assert ledger.spend(Charge.objects.all()).known_usd <= 0.25
