@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection, transaction
 
 from evidence.errors import Refusal, Unavailable
 from forge_site.database import ensure_migrated
-from forge_site.status import vitals
+from forge_site.status import figures, vitals
 from studio.deliveries.errors import Undelivered
 from studio.llm.accounts import Refused, look_up
 from studio.llm.routes import PROVIDERS, routes_for
@@ -120,10 +120,32 @@ def _telegram() -> Finding:
         fix = "Unset it, or name the server in TELEGRAM_BASE_URL."
         return Finding("warning", "FORGE_OFFLINE is set, so the bot is off.", fix)
     try:
-        name = api.call("getMe").get("username")
+        name = _bot_name()
     except Undelivered as failure:
         return Finding("failing", str(failure), "Check the token and the network.")
     if not api.served_chats():
         fix = "Start `forge serve`, write to the bot, and put its answer in TELEGRAM_CHAT_IDS."
-        return Finding("warning", f"@{name} serves no chat.", fix)
-    return Finding("ok", f"@{name} serves {', '.join(api.served_chats())}.")
+        return Finding("warning", f"{name} serves no chat.", fix)
+    if error := _last_poll_error():
+        fix = "Mend that, and start `forge serve`: its next poll clears this."
+        return Finding("warning", f"{name} could not be polled last time. {error}", fix)
+    return Finding("ok", f"{name} serves {', '.join(api.served_chats())}.")
+
+
+def _bot_name() -> str:
+    try:
+        return f"@{api.call('getMe')['username']}"
+    except (Undelivered, KeyError, TypeError):
+        # A relay may pass on only what the bot needs. Without an offset, no update is confirmed.
+        api.call("getUpdates", timeout=0, limit=1)
+        return "The bot"
+
+
+def _last_poll_error() -> str:
+    """A good token is not enough: a webhook or a second poller takes the bot's messages."""
+    try:
+        return str(figures.telegram()["error"])
+    except DatabaseError:  # The database has a finding of its own.
+        return ""
+    finally:
+        connection.close()

@@ -13,7 +13,8 @@ from evidence.owner import owner
 from forge_site.status import pulse, vitals
 from forge_site.status.models import Heartbeat
 from studio.schedules.models import Schedule
-from tests.away.bot_api import SECRET
+from studio.telegram.models import Bot
+from tests.away.bot_api import SECRET, TOKEN
 from tests.missions.lab import eventually, forge
 from tests.pages.test_translations import _CALL
 
@@ -130,6 +131,17 @@ def test_the_doctor_tries_each_part_of_a_sound_installation(world, bot):
     assert {name: check["state"] for name, check in checks.items()} == dict.fromkeys(
         ["sandbox", "database", "keys", "openai", "search", "telegram"], "ok"
     )
+
+
+def test_the_doctor_judges_the_bot_by_whether_it_can_be_polled(bot):
+    del bot.routes[f"/bot{TOKEN}/getMe"]
+    states = [doctor(**bot.environment())[1]["telegram"]["state"]]
+    Bot.objects.create(pk="4242", error="Telegram answered 409.")
+    states.append(doctor(**bot.environment())[1]["telegram"]["state"])
+    del bot.routes[f"/bot{TOKEN}/getUpdates"]
+    states.append(doctor(**bot.environment())[1]["telegram"]["state"])
+
+    assert states == ["ok", "warning", "failing"]
 
 
 def test_the_doctor_gives_a_fix_for_each_fault_even_without_a_database(world, tmp_path):
