@@ -37,6 +37,7 @@ def test_an_assistant_can_ask_look_and_verify_but_decide_nothing(world, lab):
             await call("verify_bundle", {"path": "bad.zip"}),
             await call("verify_bundle", {"path": "../outside.zip"}),
             await call("run_status", {"run_id": str(mission.pk)}),
+            await call("verify_bundle", {"path": "good\0.zip"}),
         ]
 
     listed, asked, looked, verified, *refused = talk(lab.folder, world.environment(), conversation)
@@ -46,7 +47,8 @@ def test_an_assistant_can_ask_look_and_verify_but_decide_nothing(world, lab):
     assert GROWTH in asked.structured_content["answer"]
     assert looked.structured_content["verdict"] == "VERIFIED"
     assert verified.structured_content["verdict"] == "VERIFIED"
-    for result, reason in zip(refused, ["ALTERED", "FORGE_REPO_ROOTS", "no run"], strict=True):
+    reasons = ["ALTERED", "FORGE_REPO_ROOTS", "no run", "path"]
+    for result, reason in zip(refused, reasons, strict=True):
         assert result.is_error
         assert reason in result.content[0].text
 
