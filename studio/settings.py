@@ -1,14 +1,11 @@
 """Studio's part of the settings. See docs/studio.md."""
 
+import os
 import re
-
-import environ
-
-_env = environ.Env()
 
 
 def _text(name: str) -> str:
-    return _env.str(name, "").strip()
+    return os.environ.get(name, "").strip()
 
 
 def _amount(name: str, default: float) -> float:

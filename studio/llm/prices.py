@@ -1,8 +1,10 @@
 import math
 import re
 import tomllib
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -33,7 +35,16 @@ class Prices:
         return self._table.get(_plain(route.model))
 
     def for_the_cap(self, route: Route) -> Price:
-        return self.known(route) or (Price(0, 0) if route.provider.own_server else STAND_IN)
+        free = route.provider.own_server and _is_local(route.provider.url)
+        return self.known(route) or (Price(0, 0) if free else STAND_IN)
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".internal", ".lan", ".home.arpa"))
 
 
 def _plain(model: str) -> str:

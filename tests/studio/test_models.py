@@ -6,8 +6,11 @@ import pytest
 
 from evidence import events
 from evidence.errors import BadInput, Unavailable
+from studio.llm.prices import Prices
+from studio.llm.routes import Route
 from studio.models import Run
 from studio.review import judge
+from studio.services import Service
 from tests.studio.servers import Model, planner, researcher, reviewer
 
 
@@ -276,3 +279,11 @@ def test_judging_outside_a_run_keeps_order_and_admits_what_it_missed(world):
     world.model.always["reviewer"] = picky
     found = judge([(f"This is claim {n}.", ["A passage."]) for n in range(20)])
     assert [each.supported for each in found] == [True] * 9 + [False] + [True] * 6 + [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("host", "free"), [("localhost:8080", True), ("gpu.lan", True), ("hosted.example", False)]
+)
+def test_only_a_local_model_without_a_price_is_free_against_the_cap(host, free):
+    route = Route(Service("openai", f"http://{host}/v1", "", named=True), "unlisted")
+    assert (Prices().for_the_cap(route) == (0, 0)) == free
