@@ -34,3 +34,8 @@ def lab(transactional_db, tmp_path):
 def _no_broker_outlives_the_tests():
     yield
     sandbox.broker().stop()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings_xdist_suffix():
+    """Each worker has a FORGE_HOME of its own, and its child processes must find the same file."""

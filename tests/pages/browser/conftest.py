@@ -1,4 +1,4 @@
-"""One server and one browser for this folder's tests. Each test gets fresh rows and cookies."""
+"""One server and one browser for each file of tests. Each test gets fresh rows and cookies."""
 
 import pytest
 
@@ -8,18 +8,18 @@ from tests.missions.lab import Lab
 from tests.server import running_server
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def root(tmp_path_factory):
     return tmp_path_factory.mktemp("served")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def server(django_db_setup, root):
     with running_server(root) as running:
         yield running
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(server):
     with pytest.MonkeyPatch.context() as patch, chromium() as launched:
         # Playwright's loop runs only inside its own calls, so the ORM blocks nothing.

@@ -1,4 +1,4 @@
-"""One server, one browser and one stand-in model for this folder's tests."""
+"""One server, one browser and one stand-in model for each file of tests."""
 
 from types import SimpleNamespace
 
@@ -10,14 +10,14 @@ from tests.studio.proposals.stage import ROLES, Catalogues
 from tests.studio.world import World
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def outside():
     with World(SimpleNamespace(STUDIO_KEYS_AND_URLS={})) as world:
         world.model.ROLES = ROLES | world.model.ROLES
         yield world
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def server(django_db_setup, root, outside):  # noqa: F811
     catalogues = Catalogues(outside.site())
     with running_server(root, **outside.environment() | catalogues.environment) as running:
