@@ -1,10 +1,10 @@
 """The documents in a bundle, and the names of its members."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from evidence.bundle.container import Container
 from evidence.bundle.errors import Altered
@@ -84,4 +84,4 @@ def read_contents(container: Container) -> Contents:
 
 
 def pretty(document: object) -> str:
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    return to_json(document, indent=1).decode() + "\n"
