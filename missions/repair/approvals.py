@@ -1,6 +1,5 @@
 """A diff is offered, and a person decides on those exact bytes."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -75,7 +74,7 @@ def offer(mission: Mission, patch: bytes, reason: str, user: "User", *, ring: bo
         if rounds.current_task(mission) != task:
             raise Conflict("Another diff has run meanwhile. Look at its outcome first.")
         same = mission.approvals.filter(
-            status=Approval.Status.PENDING, action_hash=hashlib.sha256(patch).hexdigest()
+            status=Approval.Status.PENDING, action_hash=offered.patch_sha256
         )
         return same.first() or request(mission, offered, user)
 

@@ -50,8 +50,6 @@ def approved_patch(task: Task) -> Patch:
 
 
 def repairs(mission: Mission) -> list[Repair]:
-    if mission.spec.mode != "repair":
-        return []
     if mission.replay_of:
         tasks = mission.tasks.filter(task_type=Task.Type.REPAIR_CANDIDATE)
         return [Repair(patch=approved_patch(t), runs=ledger.recorded_runs(t)) for t in tasks]
