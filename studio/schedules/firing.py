@@ -1,7 +1,6 @@
 """Starts the work of schedules that are due. Celery beat calls `fire_due` every few seconds."""
 
 import logging
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
@@ -33,43 +32,50 @@ def next_time(schedule: Schedule) -> datetime:
 
 
 def fire_due() -> None:
-    now = timezone.now()
-    for schedule in Schedule.objects.filter(next_at__lte=now).order_by("next_at"):
-        if not _busy(schedule):
-            with suppress(Conflict, Schedule.DoesNotExist):
-                fire(schedule.pk, schedule.next_at)
-        elif schedule.next_at and schedule.next_at < now - GRACE:
-            line = f"⚠️ A schedule is overdue, as its last run has not ended: {brief(str(schedule))}"
-            key = f"overdue:{schedule.pk}:{schedule.next_at}"
-            outbox.tell_all(key, line, schedule.get_absolute_url())
+    due = Schedule.objects.filter(next_at__lte=timezone.now()).order_by("next_at")
+    for schedule_id in due.values_list("pk", flat=True):
+        with transaction.atomic():
+            # Read again under its lock: another tick may have fired it since.
+            schedule = due.select_for_update().filter(pk=schedule_id).first()
+            if not (schedule and schedule.next_at):
+                continue
+            if not _busy(schedule):
+                _fire(schedule, schedule.next_at)
+            elif schedule.next_at < timezone.now() - GRACE:
+                title = brief(str(schedule))
+                line = f"⚠️ A schedule is overdue, as its last run has not ended: {title}"
+                key = f"overdue:{schedule.pk}:{schedule.next_at}"
+                outbox.tell_all(key, line, schedule.get_absolute_url())
 
 
-def fire(schedule_id: UUID, due_at: datetime | None = None) -> None:
-    """Without `due_at`, a person has asked for a run now."""
-    with transaction.atomic():
-        schedule = Schedule.objects.select_for_update().get(pk=schedule_id)
-        if due_at and schedule.next_at != due_at:
-            return  # Another tick was first, or the schedule was changed.
-        if _busy(schedule):
-            raise Conflict(_("The last run has not ended yet."))
-        firing = Firing(schedule=schedule, due_at=due_at or timezone.now())
-        try:
-            with transaction.atomic():
-                _start(schedule, firing)
-        except Refusal as refusal:
-            firing.error = str(refusal)
-        except Exception as error:
-            logger.exception("Schedule %s could not start its work", schedule.pk)
-            firing.error = f"A fault in Research Forge ({type(error).__name__})."
-        firing.save()
-        if schedule.next_at:
-            # From now, not from the time that was due: all missed times make one run.
-            schedule.next_at = next_time(schedule)
-            schedule.save(update_fields=["next_at"])
-        before = schedule.firings.all()[1:2].first()
-        if firing.error and not (before and before.error == firing.error):
-            line = f"❌ A schedule could not start: {brief(str(schedule))}\n{firing.error}"
-            outbox.tell_all(f"firing:{firing.pk}", line, schedule.get_absolute_url())
+@transaction.atomic
+def fire(schedule_id: UUID) -> None:
+    """A person has asked for a run now."""
+    schedule = Schedule.objects.select_for_update().get(pk=schedule_id)
+    if _busy(schedule):
+        raise Conflict(_("The last run has not ended yet."))
+    _fire(schedule, timezone.now())
+
+
+def _fire(schedule: Schedule, due_at: datetime) -> None:
+    firing = Firing(schedule=schedule, due_at=due_at)
+    try:
+        with transaction.atomic():
+            _start(schedule, firing)
+    except Refusal as refusal:
+        firing.error = str(refusal)
+    except Exception as error:
+        logger.exception("Schedule %s could not start its work", schedule.pk)
+        firing.error = f"A fault in Research Forge ({type(error).__name__})."
+    firing.save()
+    if schedule.next_at:
+        # From now, not from the time that was due: all missed times make one run.
+        schedule.next_at = next_time(schedule)
+        schedule.save(update_fields=["next_at"])
+    before = schedule.firings.all()[1:2].first()
+    if firing.error and not (before and before.error == firing.error):
+        line = f"❌ A schedule could not start: {brief(str(schedule))}\n{firing.error}"
+        outbox.tell_all(f"firing:{firing.pk}", line, schedule.get_absolute_url())
 
 
 def _busy(schedule: Schedule) -> bool:
