@@ -32,11 +32,20 @@ Research a question
 
 Serve
   serve       the pages, the API and the workers
+  worker      the workers alone, for a team server
+  user        add, list or change accounts
   doctor      check the sandbox, disk, database, keys and search
   login-link  a one-time sign-in link
   token       a new API token
   schemas     write the OpenAPI and JSON Schemas
+
+Maintain
   fsck        rehash the store
+  gc          delete what nothing refers to, and trim the caches
+  reconcile   mend what a crash left out of step
+  requeue     list or run again the work that Forge gave up
+  backup      copy the database, the store and the signing key
+  restore     fill an empty installation from a backup
 """
 _NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve")
 _NEED_NO_PAGES = ("run", "demo", "replay", "init", "freeze", "ask", "citations", "image", "paper")

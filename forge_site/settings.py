@@ -3,7 +3,6 @@
 import os
 import secrets
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import environ
 
@@ -24,7 +23,6 @@ if (FORGE_HOME / ".env").exists():
 
 FORGE_SANDBOX = env.str("FORGE_SANDBOX", "auto").lower() or "auto"
 FORGE_OFFLINE = env.bool("FORGE_OFFLINE", False)
-FORGE_PUBLIC_URL = env.str("FORGE_PUBLIC_URL", "").rstrip("/")
 FORGE_FETCH_ALLOW = [host.strip().lower() for host in env.list("FORGE_FETCH_ALLOW", default=[])]
 FORGE_REPO_ROOTS = [
     Path(root.strip()).expanduser().resolve()
@@ -45,12 +43,6 @@ FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep", "forge_site.status
 SECRET_KEY = read_or_create(
     FORGE_HOME / "secret-key", lambda: secrets.token_urlsafe(48).encode()
 ).decode()
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("FORGE_ALLOWED_HOSTS", default=[])]
-if FORGE_PUBLIC_URL:
-    _public = urlsplit(FORGE_PUBLIC_URL)
-    ALLOWED_HOSTS.append(_public.hostname or "")
-    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
 # Only pages need these. A command that runs an experiment starts without them.
 PAGE_APPS = ["django.contrib.admin.apps.SimpleAdminConfig", "django_htmx"]
@@ -65,19 +57,6 @@ INSTALLED_APPS = [
     "missions",
     "studio",
     "forge_site",
-]
-MIDDLEWARE = [
-    "django.middleware.security.SecurityMiddleware",
-    "forge_site.guards.content_security_policy",
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.locale.LocaleMiddleware",
-    "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "forge_site.views.RefusalsAsPages",
 ]
 ROOT_URLCONF = "forge_site.urls"
 TEMPLATES = [
@@ -94,8 +73,6 @@ TEMPLATES = [
         },
     }
 ]
-LOGIN_URL = "sign-in"
-LOGIN_REDIRECT_URL = "/"
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
@@ -105,10 +82,7 @@ LOCALE_PATHS = [BASE_DIR / "forge_site" / "locale"]  # ahead of the admin's own 
 LOCALE_PATHS += [BASE_DIR / "forge_site" / "status" / "translations"]
 LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "forge_language", 365 * 24 * 3600
 MESSAGE_TAGS = {20: "info", 25: "good", 30: "warn", 40: "bad"}  # the stylesheet's tones
-CSRF_FAILURE_VIEW = "forge_site.views.stale_form"
 FILE_UPLOAD_TEMP_DIR = FORGE_SCRATCH
-# Cookies ignore ports, so Django's own names would clash with other servers on localhost.
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "forge_session", "forge_csrf"
 
 DATABASES = {
     "default": {
@@ -139,21 +113,6 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no file: the rows say what is due
 
-REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["forge_site.api.BearerAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["missions.api.parsing.ExactJSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "forge_site.api.as_detail",
-}
-SPECTACULAR_SETTINGS = {
-    "TITLE": "Research Forge",
-    "VERSION": "1",
-    "POSTPROCESSING_HOOKS": [],
-    "COMPONENT_SPLIT_REQUEST": True,
-}
-
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -163,4 +122,5 @@ LOGGING = {
     "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
 }
 
+from forge_site.web_settings import *  # noqa: E402, F403
 from studio.settings import *  # noqa: E402, F403
