@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from evidence.errors import BadInput, TooLarge
 
@@ -52,18 +52,23 @@ def unique_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return strict_text(file, str(path), max_bytes)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise TooLarge(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a spec.")
+
+
+def strict_text(file: IO[bytes], name: str, max_bytes: int = MAX_BYTES) -> str:
+    """For what a person wrote: a byte that cannot be decoded is refused, not replaced."""
+    data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise TooLarge(f"{name} is larger than {max_bytes >> 20} MB.")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise BadInput(f"{path} is not UTF-8 text (byte {error.start}). Save it so.") from None
+        raise BadInput(f"{name} is not UTF-8 text (byte {error.start}). Save it so.") from None
 
 
 def load(text: str) -> Any:

@@ -57,7 +57,7 @@ def check_run(
         f"The job could not start: {(run.refused or '').rstrip('.')}.",
         "CANNOT_START",
     )
-    inputs = lfs_files | {item.path: item.sha256 for item in spec.inputs}
+    inputs = spec.input_files(lfs_files)
     same_command = (
         (run.seed, run.setup_argv, run.run_argv, run.working_directory)
         == (command.seed, command.setup_argv, command.run_argv, spec.execution.working_directory)

@@ -218,6 +218,10 @@ class Spec(Strict):
                     "A number counts only if the command produced it"
                 )
 
+    def input_files(self, lfs_files: dict[str, str]) -> dict[str, str]:
+        """Path in the workspace -> hash, of all that is laid over the commit."""
+        return lfs_files | {item.path: item.sha256 for item in self.inputs}
+
     @property
     def outputs(self) -> list[str]:
         return sorted({claim.read.file for claim in self.claims if claim.read.file})

@@ -1,12 +1,11 @@
 """Registers papers, with the text of each page."""
 
-import io
 import json
 import os
 import re
 from pathlib import PurePosixPath
 
-from evidence import store
+from evidence import pdf, store
 from evidence.documents import decode
 from evidence.errors import BadInput
 from missions import files
@@ -14,7 +13,6 @@ from missions.models import Paper
 from missions.reach import Progress, Reach
 
 MAX_BYTES = 200 << 20
-MAX_PAGES = 5000
 ARXIV_PDF = "https://arxiv.org/pdf/"
 _ARXIV = re.compile(
     r"(?:arxiv:\s*|https?://(?:www\.|export\.)?arxiv\.org/(?:abs|pdf)/)?"
@@ -76,8 +74,11 @@ def warning(paper: Paper) -> str | None:
 
 
 def _extract(data: bytes) -> tuple[str, list[str]]:
-    if b"%PDF-" in data[:1024]:
-        return "pdf-text-v1", _pdf_pages(data)
+    if pdf.is_pdf(data):
+        try:
+            return "pdf-text-v1", pdf.read(data, "The paper").pages
+        except pdf.UnreadablePdf:
+            return "pdf-text-v1", []
     text = decode(data)
     if "\0" in text:
         return "none", []
@@ -99,22 +100,3 @@ def _notebook_text(text: str) -> str:
         return "\n".join("".join(piece) for piece in pieces if piece)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return text
-
-
-def _pdf_pages(data: bytes) -> list[str]:
-    from pypdf import PdfReader
-
-    # pypdf raises errors of many kinds on damaged files. One bad page must not lose the others.
-    try:
-        found = list(PdfReader(io.BytesIO(data)).pages[: MAX_PAGES + 1])
-    except Exception:
-        return []
-    if len(found) > MAX_PAGES:
-        raise BadInput(f"The paper has more than {MAX_PAGES:,} pages.")
-    texts = []
-    for page in found:
-        try:
-            texts.append(page.extract_text())
-        except Exception:
-            texts.append("")
-    return texts

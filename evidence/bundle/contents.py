@@ -58,8 +58,7 @@ class Contents:
 
     @property
     def input_files(self) -> dict[str, str]:
-        """Path in the workspace -> hash, Git LFS content included."""
-        return self.record.source.lfs_files | {i.path: i.sha256 for i in self.spec.inputs}
+        return self.spec.input_files(self.record.source.lfs_files)
 
     @property
     def image_blobs(self) -> list[str]:

@@ -1,6 +1,5 @@
 """The two ways to begin a mission: describe the experiment, or bring its spec."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
@@ -186,10 +185,9 @@ class FromSpec(WithPaper):
         return given
 
     def _read(self, file: UploadedFile) -> str:
-        data = file.read()
         try:
-            text = data.decode(json.detect_encoding(data))
-        except UnicodeDecodeError:
+            text = documents.strict_text(file, file.name or "")
+        except BadInput:  # the field has checked the size
             self.add_error("file", _("This is not UTF-8 text. Save it so."))
             return ""
         self.keep("spec", text)
