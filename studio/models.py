@@ -11,6 +11,7 @@ from studio.pages import models as _page_tables  # noqa: F401
 from studio.proposals.models import Confirmation as Confirmation
 from studio.schedules import models as _schedule_tables  # noqa: F401
 from studio.spending import models as _spending_tables  # noqa: F401
+from studio.teams import models as _team_tables  # noqa: F401
 from studio.telegram import models as _telegram_tables  # noqa: F401
 
 

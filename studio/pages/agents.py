@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from missions.pages import fields
 from studio.llm.routes import PROVIDERS
-from studio.pages import teams
 from studio.pages.forms import Name, form_page
-from studio.pages.models import StoredAgent
+from studio.teams import stored as teams
+from studio.teams.models import StoredAgent
 from studio.teams.schema import Agent, Effort, Role, Tool
 from studio.templatetags.studio import role_name
 

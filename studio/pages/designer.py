@@ -12,12 +12,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from evidence.errors import BadInput
-from studio.pages import dry_run, teams
+from studio.pages import canvas, dry_run
 from studio.pages.forms import Name
-from studio.pages.models import DryRun, StoredTeam
-from studio.pages.teams import Member
+from studio.pages.models import DryRun
+from studio.teams import stored as teams
 from studio.teams.levels import DEFAULT_LEVEL, levels
+from studio.teams.models import StoredTeam
 from studio.teams.schema import Agent, Team
+from studio.teams.stored import Member
 
 MOST_MEMBERS = 30
 
@@ -103,6 +105,19 @@ class Design:
         ]
 
 
+def _drawn(members: Sequence[Member], agents: Mapping[str, Agent]) -> canvas.Canvas:
+    cards, arrows = [], []
+    for member in members:
+        name, agent = member["name"], agents[member["agent"]]
+        facts = [f"{agent.model} · {agent.effort}", ", ".join(agent.tools)]
+        cards.append(canvas.Card(name, agent.role, facts=facts))
+        arrows += [canvas.Arrow(source, name) for source in member["after"]]
+        if member["back_to"]:
+            label = _("at most %s×") % member["times"]
+            arrows.append(canvas.Arrow(name, member["back_to"], back=True, label=label))
+    return canvas.laid_out(cards, arrows)
+
+
 def _starting_point(request: HttpRequest, stored: StoredTeam | None) -> QueryDict:
     asked = request.GET.get("from", "")
     members = stored.members if stored else None
@@ -119,7 +134,7 @@ def _designed(request: HttpRequest, stored: StoredTeam | None, data: QueryDict) 
     team: Team | None = None
     try:
         members = design.members()
-        context["canvas"] = teams.drawn(members, agents)
+        context["canvas"] = _drawn(members, agents)
         team = teams.assembled(str(name).strip()[:40], members, agents)
     except BadInput as refusal:
         context["fault"] = str(refusal)
@@ -153,8 +168,8 @@ def listing(request: HttpRequest) -> HttpResponse:
     agents = teams.all_agents()
     own = StoredTeam.objects.order_by("name")
     context = {
-        "own": {team.name: teams.drawn(team.members, agents) for team in own},
-        "levels": {name: teams.drawn(teams.members_of_level(name), agents) for name in levels()},
+        "own": {team.name: _drawn(team.members, agents) for team in own},
+        "levels": {name: _drawn(teams.members_of_level(name), agents) for name in levels()},
     }
     return render(request, "studio/teams.html", context)
 

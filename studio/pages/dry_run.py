@@ -22,9 +22,9 @@ from studio.log.state import RunState
 from studio.models import Status
 from studio.pages.models import DryRun
 from studio.pages.screen import SIMULATED
-from studio.pages.teams import Member
 from studio.roles.desk import usable_tools
 from studio.teams.schema import Team
+from studio.teams.stored import Member
 
 
 class _Notebook(Journal):

@@ -1,25 +1,9 @@
-"""What the agent builder and the designer keep."""
+"""What pages keep between requests."""
 
 import uuid
 
 from django.db import models
 from django.utils import timezone
-
-
-class StoredAgent(models.Model):
-    name = models.CharField(max_length=40, unique=True)
-    definition = models.JSONField()  # a `studio.teams.schema.Agent`
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class StoredTeam(models.Model):
-    name = models.CharField(max_length=40, unique=True)
-    members = models.JSONField()  # a list of `studio.pages.teams.Member`
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class DryRun(models.Model):

@@ -17,10 +17,11 @@ from missions.templatetags.workbench import state
 from studio import runs
 from studio.llm.routes import routes_for
 from studio.models import Run, Status
-from studio.pages import teams, usage
+from studio.pages import usage
 from studio.pages.forms import form_page
-from studio.pages.models import StoredTeam
 from studio.teams.levels import DEFAULT_LEVEL, levels, team_for, without_search
+from studio.teams.models import StoredTeam
+from studio.teams.stored import named
 from studio.tools.reader import MAX_FILE_BYTES, read_upload
 
 A_PAGE = 30
@@ -104,7 +105,7 @@ class NewRun(forms.Form):
 
     def start(self) -> Run:
         asked = self.cleaned_data
-        team = teams.named(asked["level"])
+        team = named(asked["level"])
         try:
             files = [read_upload(file.read(), file.name) for file in asked["attachments"]]
         except Refusal as refusal:

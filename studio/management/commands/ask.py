@@ -24,7 +24,8 @@ from studio.log.narration import narrated
 from studio.log.state import state_of
 from studio.models import Run, Status
 from studio.proposals import forks, replies, terminal
-from studio.teams.levels import DEFAULT_LEVEL, team_for, unattended, without_search
+from studio.teams.levels import DEFAULT_LEVEL, unattended, without_search
+from studio.teams.stored import named
 from studio.tools.reader import read_file
 
 _REPLIES = ("answer", "direction", "skip", "route")
@@ -37,7 +38,9 @@ class Command(ForgeCommand):
         option = parser.add_argument
         option("question", nargs="*")
         option(
-            "--level", default=DEFAULT_LEVEL, help="quick, verified (the default), deep or proposal"
+            "--level",
+            default=DEFAULT_LEVEL,
+            help="quick, verified (the default), deep, proposal, or a team that you have saved",
         )
         option("--file", type=Path, action="append", default=[], help="a PDF or text to read too")
         option("--no-search", action="store_true", help="read only your files and addresses")
@@ -76,7 +79,7 @@ class Command(ForgeCommand):
         for name in (*_REPLIES, "fork", "instruction"):
             if options[name] is not None:
                 raise BadInput(f"--{name} goes with --resume RUN_ID.")
-        team = team_for(options["level"])
+        team = named(options["level"])
         team = unattended(team) if options["unattended"] else team
         team = without_search(team) if options["no_search"] else team
         files = [read_file(path) for path in options["file"]]

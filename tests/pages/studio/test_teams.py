@@ -3,9 +3,10 @@ import pytest
 from evidence.models import Event
 from studio.log.state import state_of
 from studio.models import Run
-from studio.pages import teams
-from studio.pages.models import DryRun, StoredAgent, StoredTeam
+from studio.pages.models import DryRun
+from studio.teams import stored as teams
 from studio.teams.levels import levels, team_for
+from studio.teams.models import StoredAgent, StoredTeam
 from tests.pages.studio.reading import finish, parsed, read, region, words
 from tests.studio.world import QUESTION
 

@@ -8,9 +8,8 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from evidence.errors import BadInput, Conflict
-from studio.pages import canvas
-from studio.pages.models import StoredAgent, StoredTeam
 from studio.teams.levels import levels, team_for
+from studio.teams.models import StoredAgent, StoredTeam
 from studio.teams.schema import Agent, Team
 
 
@@ -87,22 +86,15 @@ def assembled(name: str, members: Sequence[Member], agents: Mapping[str, Agent])
 
 
 def named(name: str) -> Team:
-    """A stored team, or a level."""
-    stored = StoredTeam.objects.filter(name=name).first()
-    return assembled(name, stored.members, all_agents()) if stored else team_for(name)
-
-
-def drawn(members: Sequence[Member], agents: Mapping[str, Agent]) -> canvas.Canvas:
-    cards, arrows = [], []
-    for member in members:
-        name, agent = member["name"], agents[member["agent"]]
-        facts = [f"{agent.model} · {agent.effort}", ", ".join(agent.tools)]
-        cards.append(canvas.Card(name, agent.role, facts=facts))
-        arrows += [canvas.Arrow(source, name) for source in member["after"]]
-        if member["back_to"]:
-            label = _("at most %s×") % member["times"]
-            arrows.append(canvas.Arrow(name, member["back_to"], back=True, label=label))
-    return canvas.laid_out(cards, arrows)
+    """A level, or a stored team."""
+    wanted = name.strip().lower()
+    if wanted in levels():
+        return team_for(wanted)
+    stored = dict(StoredTeam.objects.order_by("name").values_list("name", "members"))
+    if wanted not in stored:
+        known = ", ".join([*levels(), *stored])
+        raise BadInput(f"level: there is no level or team {name!r}. Use {known}.")
+    return assembled(wanted, stored[wanted], all_agents())
 
 
 def teams_with(agent: str) -> list[StoredTeam]:
