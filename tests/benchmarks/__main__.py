@@ -47,6 +47,7 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__ + listed)
     parser.add_argument("names", nargs="*", default=["targets"], metavar="GROUP | SET")
     parser.add_argument("--rounds", type=int, default=20, help="turns behind a quick row's median")
+    parser.add_argument("--wice", type=Path, metavar="FILE", help="WiCE's claim_dev.jsonl")
     parser.add_argument("--here", action="store_true", help="one group, in this process")
     options = parser.parse_args()
     if options.here:
@@ -62,6 +63,7 @@ def main():
     began, failed = time.monotonic(), []
     for group in groups:
         alone = [sys.executable, "-m", __package__, group, f"--rounds={options.rounds}", "--here"]
+        alone += [f"--wice={options.wice.resolve()}"] if options.wice else []
         if subprocess.run(alone, cwd=ROOT).returncode:
             failed.append(group)
     print(f"\n{time.monotonic() - began:.0f} s in all, load {os.getloadavg()[0]:.1f}")

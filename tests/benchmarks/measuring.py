@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.benchmarks.table import Row
+
 
 def timed(work):
     start = time.perf_counter()
@@ -48,3 +50,8 @@ def watched(*command, **options):
         time.sleep(0.02)
     assert process.returncode == 0, command
     return time.perf_counter() - start, peak
+
+
+def watched_row(work, *command, cwd=None, **beside):
+    seconds, peak = watched(*command, cwd=cwd)
+    return Row(work, seconds, note=f"{peak:.0f} MB", **beside)
