@@ -31,3 +31,9 @@ class Unavailable(Refusal):
 
     exit_status = 3
     http_status = 409
+
+
+class Outage(Unavailable):
+    """A service that Forge stands on does not answer. The same request may work later."""
+
+    http_status = 503

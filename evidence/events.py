@@ -32,8 +32,7 @@ def append(run_id: UUID, entry: Entry) -> Event:
         cursor.execute(_NEXT_NUMBER, [Log._meta.pk.get_db_prep_value(run_id, connection)])
         (number,), data = cursor.fetchone(), entry.model_dump(mode="json")
         event = Event.objects.create(log_id=run_id, number=number, kind=entry.kind, data=data)
-        transaction.on_commit(partial(feed.announce, run_id, event.number))
-        transaction.on_commit(partial(feed.announce, feed.ANY, event.pk))
+        transaction.on_commit(partial(feed.publish, run_id, event.number, event.kind))
     return event
 
 

@@ -1,7 +1,7 @@
 """Tells watchers that a log has grown. The news carries nothing: watchers read the rows.
 
-An append in this process wakes them at once. One poller, which runs only while somebody watches,
-notices appends by other processes.
+An append in this process wakes them at once, and with Redis so does one in any other. One poller,
+which runs only while somebody watches, notices the rest.
 """
 
 import logging
@@ -12,12 +12,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db import DatabaseError, connection
+from django.conf import settings
+from django.db import Error, connection
 
+from evidence import locks
 from evidence.models import Event, Log
 
 POLL_SECONDS = 0.1
-ANY = UUID(int=0)  # stands for every log; its number is the newest event's row
+POLL_SECONDS_BESIDE_REDIS = 0.5
+Topic = UUID | str  # one log, or one kind of event in any log
 logger = logging.getLogger(__name__)
 
 
@@ -28,14 +31,27 @@ class _Watched:
 
 
 _lock = threading.Lock()
-_watched: dict[UUID, _Watched] = {}
+_watched: dict[Topic, _Watched] = {}
 _polling = False
 
 
-def announce(run_id: UUID, number: int) -> None:
+def publish(run_id: UUID, number: int, kind: str) -> None:
+    announce(run_id, number, kind)
+    if settings.REDIS_URL:
+        from evidence import relay
+
+        relay.send(run_id, number, kind)
+
+
+def announce(run_id: UUID, number: int, kind: str) -> None:
+    _wake(run_id, number)
+    _wake(kind)
+
+
+def _wake(topic: Topic, number: int = 0) -> None:
     with _lock:
-        watched = _watched.get(run_id)
-        if watched is None or number <= watched.announced:
+        watched = _watched.get(topic)
+        if watched is None or 0 < number <= watched.announced:
             return
         watched.announced = number
         callbacks = list(watched.callbacks)
@@ -44,11 +60,11 @@ def announce(run_id: UUID, number: int) -> None:
 
 
 @contextmanager
-def subscribed(run_id: UUID, callback: Callable[[], object]) -> Iterator[None]:
-    """Call `callback`, from any thread, when the log grows. It must not block or raise."""
+def subscribed(topic: Topic, callback: Callable[[], object]) -> Iterator[None]:
+    """Call `callback`, from any thread, when there is news. It must not block or raise."""
     global _polling
     with _lock:
-        watched = _watched.setdefault(run_id, _Watched())
+        watched = _watched.setdefault(topic, _Watched())
         watched.callbacks.append(callback)
         if not _polling:
             _polling = True
@@ -59,7 +75,7 @@ def subscribed(run_id: UUID, callback: Callable[[], object]) -> Iterator[None]:
         with _lock:
             watched.callbacks.remove(callback)
             if not watched.callbacks:
-                del _watched[run_id]
+                del _watched[topic]
 
 
 @contextmanager
@@ -68,6 +84,7 @@ def watching(run_id: UUID) -> Iterator[Callable[[float | None], bool]]:
     bell = threading.Event()
 
     def wait(timeout: float | None) -> bool:
+        locks.rest()
         rang = bell.wait(timeout)
         bell.clear()
         return rang
@@ -82,20 +99,35 @@ def newest_row() -> int:
 
 def _poll() -> None:
     global _polling
+    if settings.REDIS_URL:
+        from evidence import relay
+
+        relay.listen(announce)
+    seen: int | None = None
     while True:
-        time.sleep(POLL_SECONDS)
+        time.sleep(POLL_SECONDS_BESIDE_REDIS if settings.REDIS_URL else POLL_SECONDS)
         with _lock:
-            run_ids = list(_watched)
-            _polling = bool(run_ids)
-        if not run_ids:
+            topics = list(_watched)
+            _polling = bool(topics)
+        if not topics:
             connection.close()
             return
         try:
-            logs = list(Log.objects.filter(id__in=run_ids).values_list("id", "last_number"))
-            logs += [(ANY, newest_row())] if ANY in run_ids else []
-        except DatabaseError as error:
+            run_ids = [topic for topic in topics if isinstance(topic, UUID)]
+            for log in Log.objects.filter(id__in=run_ids).values_list("id", "last_number"):
+                _wake(*log)
+            kinds = [topic for topic in topics if isinstance(topic, str)]
+            seen = _look_for_kinds(kinds, seen) if kinds else None
+        except Error as error:
             logger.warning("The event feed cannot read the database: %s", error)
             connection.close()
-            continue
-        for run_id, number in logs:
-            announce(run_id, number)
+
+
+def _look_for_kinds(kinds: list[str], seen: int | None) -> int:
+    newest = newest_row()
+    if seen is not None:
+        since = Event.objects.filter(pk__gt=seen, kind__in=kinds).values_list("kind", flat=True)
+        kinds = list(since.distinct()) if newest != seen else []
+    for kind in kinds:  # On the first look, any of them may have been missed.
+        _wake(kind)
+    return newest

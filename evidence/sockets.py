@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import ExitStack, aclosing, suppress
 from uuid import UUID
 
 from channels.auth import get_user
@@ -12,21 +12,22 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.http import QueryDict
 
 from evidence import events, feed
-from evidence.models import Event
 
 BATCH = 2000
 SECONDS_BETWEEN_NEWS = 0.1
 
 
-async def _growth(run_id: UUID) -> AsyncGenerator[None, None]:
-    """Yields at once, and again whenever the log has grown since the last time."""
+async def _growth(*topics: feed.Topic) -> AsyncGenerator[None, None]:
+    """Yields at once, and again whenever there has been news since the last time."""
     loop, more = asyncio.get_running_loop(), asyncio.Event()
 
     def ring() -> None:
         with suppress(RuntimeError):  # The server is closing.
             loop.call_soon_threadsafe(more.set)
 
-    with feed.subscribed(run_id, ring):
+    with ExitStack() as stack:
+        for topic in topics:
+            stack.enter_context(feed.subscribed(topic, ring))
         while True:
             more.clear()
             yield
@@ -95,21 +96,12 @@ class LogConsumer(_Sending):
                     last = batch[-1]["number"]
 
 
-@database_sync_to_async
-def _news(kinds: list[str], seen: int | None) -> tuple[int, bool]:
-    newest = feed.newest_row()
-    # The first message covers the time between the page and its socket.
-    return newest, seen is None or Event.objects.filter(pk__gt=seen, kind__in=kinds).exists()
-
-
 class NewsConsumer(_Sending):
     """For lists: says "more" when any run has logged an event of `?kinds=A B`."""
 
     async def send_for_ever(self, query: QueryDict) -> None:
-        kinds, seen = query.get("kinds", "").split()[:50], None
-        async with aclosing(_growth(feed.ANY)) as growth:
+        # The first message covers the time between the page and its socket.
+        async with aclosing(_growth(*query.get("kinds", "").split()[:50])) as growth:
             async for _ in growth:
-                seen, matters = await _news(kinds, seen)
-                if matters:
-                    await self.send_json("more")
+                await self.send_json("more")
                 await asyncio.sleep(SECONDS_BETWEEN_NEWS)

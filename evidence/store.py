@@ -10,13 +10,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
+from evidence import locks
 from evidence.blobs import CHUNK, DamagedBlob, checked
+
+INCOMING = ".incoming"
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,31 @@ class FolderStorage(FileSystemStorage):
             os.close(folder)
         return name
 
+    def touch(self, name: str) -> None:
+        os.utime(self.path(name))
 
-def _name(sha256: str) -> str:
+
+def name_of(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
+
+
+def lock_for(sha256: str) -> str:
+    """Writers share it. `forge gc` takes it to read a blob's age and delete it."""
+    return f"store-{sha256[:2]}"
+
+
+def incoming_folder() -> Path:
+    """Where blobs lie while they are written: for a folder, on the file system it is on."""
+    storage = storages["blobs"]
+    if not isinstance(storage, FolderStorage):
+        return settings.FORGE_SCRATCH
+    (folder := Path(storage.location, INCOMING)).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def put_chunks(chunks: Iterable[bytes]) -> Blob:
     digest = hashlib.sha256()
-    descriptor, path = tempfile.mkstemp(dir=settings.FORGE_SCRATCH)
+    descriptor, path = tempfile.mkstemp(dir=incoming_folder())
     try:
         with open(descriptor, "w+b") as scratch:
             for chunk in chunks:
@@ -59,7 +79,8 @@ def put_chunks(chunks: Iterable[bytes]) -> Blob:
             blob = Blob(digest.hexdigest(), scratch.tell())
             scratch.seek(0)
             # Saved even when it is there already: that is what mends a damaged copy.
-            storages["blobs"].save(_name(blob.sha256), File(scratch, path))
+            with locks.exclusive(lock_for(blob.sha256), shared=True):
+                storages["blobs"].save(name_of(blob.sha256), File(scratch, path))
         return blob
     finally:
         Path(path).unlink(missing_ok=True)
@@ -74,26 +95,41 @@ def put_bytes(data: bytes) -> Blob:
 
 
 def exists(sha256: str) -> bool:
-    return storages["blobs"].exists(_name(sha256))
+    return storages["blobs"].exists(name_of(sha256))
+
+
+def keep(sha256: str) -> bool:
+    """`exists`, for a caller about to name the blob in a row: `forge gc` then leaves it."""
+    storage: Any = storages["blobs"]
+    with locks.exclusive(lock_for(sha256), shared=True):
+        if found := exists(sha256):
+            storage.touch(name_of(sha256))
+        return found
 
 
 def size(sha256: str) -> int:
     try:
-        return storages["blobs"].size(_name(sha256))
+        return storages["blobs"].size(name_of(sha256))
     except FileNotFoundError:
         raise DamagedBlob(sha256, "is missing") from None
 
 
 def open_blob(sha256: str) -> IO[bytes]:
     """A forward-only stream; raises DamagedBlob if the bytes are missing or have changed."""
-    length = size(sha256)
-    return checked(storages["blobs"].open(_name(sha256)), sha256, length)
+    file = _open(sha256)
+    return checked(file, sha256, file.size)
 
 
 def open_seekable(sha256: str) -> IO[bytes]:
     """Unchecked: only for formats that check each part they read, as packs and bundles do."""
-    size(sha256)
-    return storages["blobs"].open(_name(sha256))
+    return _open(sha256)
+
+
+def _open(sha256: str) -> File:
+    try:
+        return storages["blobs"].open(name_of(sha256))
+    except FileNotFoundError:
+        raise DamagedBlob(sha256, "is missing") from None
 
 
 def read_bytes(sha256: str) -> bytes:

@@ -1,6 +1,7 @@
 from celery import Celery
 
-QUEUES = ("baseline", "repair", "studio", "prepare", "chores")
+MISSION_QUEUES = ("baseline", "repair")
+QUEUES = (*MISSION_QUEUES, "studio", "prepare", "chores")
 
 app = Celery("forge")
 app.config_from_object("django.conf:settings", namespace="CELERY")

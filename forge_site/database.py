@@ -1,4 +1,4 @@
-"""Keeps the embedded database migrated, at the cost of one query when it already is."""
+"""Keeps the database migrated, at the cost of one query when it already is."""
 
 import zlib
 
@@ -7,30 +7,50 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
+from evidence import locks
+from evidence.errors import Unavailable
+
+_APPS = ("evidence", "missions", "studio", "forge_site")
+
 
 def ensure_migrated() -> None:
     import django
 
-    names = [
-        f"{app}/{path.name}"
-        for app in ("evidence", "missions", "studio", "forge_site")
+    ours = [
+        (app, path.stem)
+        for app in _APPS
         for path in sorted((settings.BASE_DIR / app / "migrations").glob("0*.py"))
     ]
     # The lowest bit says that the admin's table is there too, which not every command needs.
-    schema = zlib.crc32(" ".join([django.__version__, *names]).encode()) >> 2 << 1
+    schema = zlib.crc32(repr([django.__version__, ours]).encode()) >> 2 << 1
     stamp = schema | apps.is_installed("django.contrib.admin")
     enough = (stamp, stamp | 1)
-    if (settings.FORGE_HOME / "forge.sqlite3").exists() and _stamp() in enough:
+    made = settings.FORGE_TEAM or (settings.FORGE_HOME / "forge.sqlite3").exists()
+    if made and _stamp() in enough:
         return
-    from filelock import FileLock
-
-    with FileLock(settings.FORGE_HOME / "migrate.lock"):
+    with locks.exclusive("migrate"):
         if _stamp() not in enough:
+            _refuse_a_newer_database(set(ours))
             call_command("migrate", verbosity=0, skip_checks=True)
             with connection.cursor() as cursor:
-                cursor.execute(f"PRAGMA user_version = {stamp}")
+                place = "COMMENT ON TABLE django_migrations IS '{}'"
+                cursor.execute(
+                    (place if settings.FORGE_TEAM else "PRAGMA user_version = {}").format(stamp)
+                )
 
 
 def _stamp() -> int:
+    comment = "SELECT obj_description(to_regclass('django_migrations'), 'pg_class')"
     with connection.cursor() as cursor:
-        return cursor.execute("PRAGMA user_version").fetchone()[0]
+        cursor.execute(comment if settings.FORGE_TEAM else "PRAGMA user_version")
+        return int(cursor.fetchone()[0] or 0)
+
+
+def _refuse_a_newer_database(ours: set[tuple[str, str]]) -> None:
+    from django.db.migrations.recorder import MigrationRecorder
+
+    applied = MigrationRecorder(connection).applied_migrations()
+    if unknown := sorted(f"{app}.{name}" for app, name in applied.keys() - ours if app in _APPS):
+        raise Unavailable(
+            f"A newer Forge has migrated this database ({unknown[0]}). Upgrade Forge."
+        )

@@ -47,7 +47,9 @@ Maintain
   backup      copy the database, the store and the signing key
   restore     fill an empty installation from a backup
 """
-_NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve")
+_NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve", "worker")
+# The doctor must outlive a broken database, and `restore` fills an empty one.
+_NEED_NO_DATABASE = ("help", "check", "makemigrations", "doctor", "restore")
 _NEED_NO_PAGES = ("run", "demo", "replay", "init", "freeze", "ask", "citations", "image", "paper")
 
 
@@ -86,7 +88,11 @@ def _manage(name: str, arguments: list[str]) -> None:
     except (OSError, ValueError) as error:
         print(f"Check FORGE_HOME and the settings: {error}", file=sys.stderr)
         sys.exit(2)
-    if name in _NEED_A_SANDBOX:
+    if (
+        name in _NEED_A_SANDBOX
+        and "--no-workers" not in arguments
+        and not settings.FORGE_BROKER_SOCKET
+    ):
         from evidence.errors import Unavailable
         from missions import sandbox
 
@@ -100,11 +106,30 @@ def _manage(name: str, arguments: list[str]) -> None:
     django.setup()
     from django.core.management import execute_from_command_line, get_commands
 
-    from forge_site.database import ensure_migrated
-
     if name != "help" and name not in get_commands():
         print(f"forge has no command {name!r}.\n\n{USAGE}", end="", file=sys.stderr)
         sys.exit(2)
-    if name not in ("makemigrations", "doctor"):  # the doctor must outlive a broken database
-        ensure_migrated()
+    if name not in _NEED_NO_DATABASE and not {"-h", "--help"} & set(arguments):
+        _open_the_installation()
     execute_from_command_line(["forge", name, *arguments])
+
+
+def _open_the_installation() -> None:
+    from django.conf import settings
+    from django.db import OperationalError
+
+    from evidence.errors import Refusal
+    from forge_site.database import ensure_migrated
+
+    try:
+        ensure_migrated()
+        if settings.FORGE_TEAM:
+            from evidence import installation
+
+            installation.join()
+    except OperationalError as error:
+        print(f"The database cannot be opened: {error}\nTry `forge doctor`.", file=sys.stderr)
+        sys.exit(3)
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        sys.exit(refusal.exit_status)

@@ -1,5 +1,6 @@
 """Finds FORGE_HOME. Free of Django, because `forge verify` needs it too."""
 
+import hmac
 import os
 from pathlib import Path
 
@@ -9,3 +10,10 @@ from platformdirs import user_data_path
 def forge_home() -> Path:
     named = os.environ.get("FORGE_HOME")
     return Path(named).expanduser().resolve() if named else user_data_path("research-forge")
+
+
+def session_secret(home: Path) -> str:
+    """Follows from the signing key, so that the hosts of a team have one secret to share."""
+    from evidence.bundle.signing import private_key
+
+    return hmac.new(private_key(home).private_bytes_raw(), b"sessions", "sha512").hexdigest()

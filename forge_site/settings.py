@@ -1,13 +1,13 @@
-"""Settings come from the environment, then from `.env` in FORGE_HOME. See docs/settings.md."""
+"""Settings come from the environment, then from `.env` in FORGE_HOME. See docs/commands.md."""
 
 import os
-import secrets
 from pathlib import Path
 
 import environ
+from django.utils.functional import SimpleLazyObject
 
-from evidence.private_files import read_or_create
-from forge_site.home import forge_home
+from forge_site import profiles
+from forge_site.home import forge_home, session_secret
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 FORGE_HOME = forge_home()
@@ -30,6 +30,10 @@ FORGE_REPO_ROOTS = [
     if root.strip()
 ] or [Path.cwd()]
 FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
+FORGE_HOST_LOST_SECONDS = env.float("FORGE_HOST_LOST_SECONDS", 300)
+FORGE_DRAIN_SECONDS = env.float("FORGE_DRAIN_SECONDS", 20)
+FORGE_BROKER_SOCKET = env.str("FORGE_BROKER_SOCKET", "")
+FORGE_SIGNING_KEY_FILE = env.str("FORGE_SIGNING_KEY_FILE", "")
 FORGE_WORKERS = env.int("FORGE_WORKERS", max(8, os.cpu_count() or 1))
 FORGE_APPROVAL_SECONDS = env.float("FORGE_APPROVAL_SECONDS", 7 * 24 * 3600)
 _MODEL_SETTINGS = ("FORGE_MODEL", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY")
@@ -38,11 +42,9 @@ FORGE_PATCH_ENGINE = env.str(
 )
 
 # Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
-FORGE_SWEEPS = ["missions.sweep.sweep", "studio.sweep.sweep", "forge_site.status.pulse.record"]
+FORGE_SWEEPS = ["forge_site.status.pulse.record", "missions.sweep.sweep", "studio.sweep.sweep"]
 
-SECRET_KEY = read_or_create(
-    FORGE_HOME / "secret-key", lambda: secrets.token_urlsafe(48).encode()
-).decode()
+SECRET_KEY = SimpleLazyObject(lambda: session_secret(FORGE_HOME))
 
 # Only pages need these. A command that runs an experiment starts without them.
 PAGE_APPS = ["django.contrib.admin.apps.SimpleAdminConfig", "django_htmx"]
@@ -84,31 +86,48 @@ LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "forge_language", 365 * 24 * 3600
 MESSAGE_TAGS = {20: "info", 25: "good", 30: "warn", 40: "bad"}  # the stylesheet's tones
 FILE_UPLOAD_TEMP_DIR = FORGE_SCRATCH
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": FORGE_HOME / "forge.sqlite3",
-        # Without these three, concurrent transactions fail instead of waiting their turn.
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-        },
-    }
-}
+FORGE_TEAM = bool(env.str("DATABASE_URL", ""))
+DATABASES = {"default": profiles.database(env, FORGE_HOME, FORGE_LEASE_SECONDS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGES = {
-    "blobs": {
-        "BACKEND": "evidence.store.FolderStorage",
-        "OPTIONS": {"location": FORGE_HOME / "store"},
-    },
+    "blobs": profiles.store(env, FORGE_HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
-CELERY_BROKER_URL = "memory://localhost"
-CELERY_BROKER_TRANSPORT = "forge_site.memory_queue:Transport"
+if REDIS_URL := profiles.redis_url(env):
+    # Redis holds nothing that matters, so nothing waits long for it.
+    _impatient = {"socket_connect_timeout": 1, "socket_timeout": 5}
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS = {**_impatient, "global_keyprefix": "forge:", "max_retries": 0}
+    CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+    CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [{"address": REDIS_URL, **_impatient}], "prefix": "forge"},
+        }
+    }
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "KEY_PREFIX": "forge",
+            "OPTIONS": {"socket_connect_timeout": 1, "socket_timeout": 1},
+        }
+    }
+else:
+    CELERY_BROKER_URL = "memory://localhost"
+    CELERY_BROKER_TRANSPORT = "forge_site.memory_queue:Transport"
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+            # With the usual 300, a flood of names would evict the sign-in counters.
+            "OPTIONS": {"MAX_ENTRIES": 100_000},
+        }
+    }
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no file: the rows say what is due
@@ -116,10 +135,20 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no file: the rows say what is
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "evidence.logs.Text"}, "json": {"()": "evidence.logs.Json"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": profiles.log_format(env)}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "pypdf": {"level": "CRITICAL"},
+        "channels_redis": {"level": "CRITICAL"},  # a traceback a second while Redis is away
+        **{
+            app: {"level": env.str("FORGE_LOG_LEVEL", "WARNING").upper()}
+            for app in ("missions", "studio")
+        },
+    },
 }
 
 from forge_site.web_settings import *  # noqa: E402, F403

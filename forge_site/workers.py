@@ -1,17 +1,27 @@
-"""The embedded profile's background threads: Celery's workers and beat, the bot, the sweeps."""
+"""A host's background threads: Celery's workers and beat, the bot, the sweeps.
+
+Every host of a team runs them all. Leases and row locks see to it that each thing happens once.
+"""
 
 import logging
+import os
+import signal
+import sys
 import threading
 import time
+from typing import NoReturn
 
 from celery import beat
 from celery.worker import WorkController
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 from django.utils.module_loading import import_string
 
-from forge_site.celery import QUEUES, app
+from evidence import doorbell, leases, locks
+from forge_site.celery import MISSION_QUEUES, QUEUES, app
 from forge_site.status import pulse
+from missions import hosts, placement
+from missions.models import Host
 from studio import tasks
 from studio.deliveries import courier
 from studio.telegram import api as telegram
@@ -22,38 +32,80 @@ logger = logging.getLogger(__name__)
 
 
 def start() -> None:
+    pulse.record()  # Placement needs the broker's size before the first message.
     for queue in QUEUES:
-        # Workers share the app's choice of queues, so each must be ready before the next is built.
-        ready = threading.Event()
-        worker = WorkController(
-            app=app,
-            hostname=f"{queue}@forge",
-            queues=[queue],
-            pool_cls="threads",
-            concurrency=settings.FORGE_WORKERS,
-            ready_callback=lambda _, ready=ready: ready.set(),
-            without_heartbeat=True,
-            without_mingle=True,
-            without_gossip=True,
-        )
-        pulse.watched_thread(queue, worker.start)
-        if not ready.wait(60):
-            raise RuntimeError(f"The {queue} worker did not start.")
-    pulse.watched_thread("beat", beat.Service(app, scheduler_cls=app.conf.beat_scheduler).start)
+        _start_worker(queue)
+    pulse.watched_thread("beat", _beat)
     pulse.watched_thread("courier", courier.run_for_ever)
     if telegram.switched_on():
         pulse.watched_thread("telegram", polling.run_for_ever)
     pulse.record()
-    tasks.watch_balance.apply_async([True], queue="chores")  # The key may have changed.
+    locks.rest()
+    doorbell.ring(tasks.watch_balance, True, "chores")  # The key may have changed.
     threading.Thread(target=_sweep_for_ever, name="sweep", daemon=True).start()
 
 
-def _sweep_for_ever() -> None:
+def _start_worker(queue: str) -> None:
+    queues, threads = [queue], settings.FORGE_WORKERS
+    if queue in MISSION_QUEUES:
+        # Placement bounds these by CPU and memory, so threads must never be what runs out.
+        queues, threads = [queue, placement.own_queue(queue)], 32 * (os.cpu_count() or 1) + 8
+    # Workers share the app's choice of queues, so each must be ready before the next is built.
+    ready = threading.Event()
+    worker = WorkController(
+        app=app,
+        hostname=f"{queue}@{hosts.this_host()}",
+        queues=queues,
+        pool_cls="threads",
+        concurrency=threads,
+        use_eventloop=False,  # Celery's event loop is one to a process.
+        ready_callback=lambda _: ready.set(),
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    pulse.watched_thread(queue, worker.start)
+    while not ready.wait(10):
+        logger.warning("The %s worker is waiting for its queue. Check REDIS_URL.", queue)
+
+
+def _beat() -> None:
     while True:
+        try:
+            beat.Service(app, scheduler_cls=app.conf.beat_scheduler).start()
+        except Exception as error:
+            logger.warning("The scheduler starts again: %s", error)
+        time.sleep(SWEEP_SECONDS)
+
+
+def _sweep_for_ever() -> None:
+    while not leases.draining.is_set():
         for path in settings.FORGE_SWEEPS:
             try:
                 import_string(path)()
-            except Exception:
-                logger.exception("%s failed", path)
+            except Exception as error:
+                logger.error("%s failed: %s", path, error, exc_info=not isinstance(error, Error))
                 connection.close()
-        time.sleep(SWEEP_SECONDS)
+        leases.draining.wait(min(SWEEP_SECONDS, hosts.report_seconds()))
+
+
+def stop(number: int = signal.SIGTERM, *_: object) -> NoReturn:
+    """SIGTERM lets work in hand finish for a while. Ctrl-C, or a second signal, does not.
+
+    Experiments go on in the broker either way, and this host's next start picks them up.
+    """
+    patient = number == signal.SIGTERM and not leases.draining.is_set()
+    try:
+        leases.drain(settings.FORGE_DRAIN_SECONDS * patient)
+        if row := hosts.own_row():
+            Host.objects.filter(pk=row.pk).update(threads=[])
+    except Error as error:
+        logger.warning("Work in hand is left to run out its lease: %s", error)
+    finally:
+        sys.stdout.flush()
+        os._exit(0)
+
+
+def stop_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)

@@ -14,7 +14,7 @@ from django.db import transaction
 
 from broker.client import BrokerError
 from broker.protocol import Job, Progress
-from evidence import events, feed
+from evidence import events, feed, locks
 from evidence.leases import Lease, LeaseLost
 from evidence.record import Run
 from missions import jobs, ledger, lifecycle, sandbox
@@ -38,6 +38,7 @@ class Execution:
         self.log = LiveLog(self.mission.pk)
         self.clock = time.monotonic()
         self.cancelled = False
+        self.idle = False  # for a whole tick
 
     @property
     def over_budget(self) -> bool:
@@ -76,8 +77,12 @@ class Execution:
 
     def _take_message(self) -> None:
         message: Message = None
+        if self.idle:
+            locks.rest()
+        self.idle = True
         with suppress(Empty):
             message = self.inbox.get(timeout=TICK_SECONDS)
+            self.idle = False
             if message is None:
                 self.cancelled = Mission.objects.filter(
                     pk=self.mission.pk, status=Status.CANCELLING

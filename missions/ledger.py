@@ -1,7 +1,6 @@
 """The rows that let a sandbox run happen once, however often its attempt is taken up."""
 
 import logging
-import socket
 from collections import Counter
 from itertools import takewhile
 
@@ -11,7 +10,7 @@ from django.db.models import Q, QuerySet
 from broker.client import BrokerError
 from evidence.leases import Lease
 from evidence.record import Run
-from missions import lifecycle, sandbox
+from missions import hosts, lifecycle, sandbox
 from missions.models import ENDED, Attempt, Operation, Task
 
 logger = logging.getLogger(__name__)
@@ -30,10 +29,14 @@ def recorded_runs(task: Task) -> list[Run]:
 
 @transaction.atomic
 def plan_runs(attempt: Attempt, lease: Lease, repeats: int) -> list[Operation]:
-    """One row for each repeat. Only a run that the broker lost gets a new key."""
+    """One row for each repeat. Only a run whose broker or host was lost gets a new key."""
     lifecycle.hold(attempt, lease)
     task = attempt.task
     earlier = list(sandbox_runs(task))
+    for operation in earlier:
+        if operation.state == Operation.State.STARTED and operation.broker != hosts.this_host():
+            operation.state = Operation.State.LOST
+            operation.save(update_fields=["state"])
     tries = Counter(operation.repeat for operation in earlier)
     planned = {op.repeat: op for op in earlier if op.state != Operation.State.LOST}
     new = Operation.objects.bulk_create(
@@ -42,7 +45,7 @@ def plan_runs(attempt: Attempt, lease: Lease, repeats: int) -> list[Operation]:
             task=task,
             kind=Operation.Kind.SANDBOX_RUN,
             repeat=repeat,
-            broker=socket.gethostname(),
+            broker=hosts.this_host(),
             held_by_broker=True,
         )
         for repeat in range(1, repeats + 1)
@@ -52,11 +55,12 @@ def plan_runs(attempt: Attempt, lease: Lease, repeats: int) -> list[Operation]:
 
 
 def release_jobs(operations: QuerySet[Operation]) -> None:
-    """Let the broker forget jobs whose results are committed, or no longer wanted."""
+    """Let this host's broker forget jobs whose results are committed, or no longer wanted."""
     settled = ~Q(state=Operation.State.STARTED) | Q(task__mission__status__in=ENDED)
-    for key, state in operations.filter(settled, held_by_broker=True).values_list("key", "state"):
+    held = operations.filter(held_by_broker=True, broker=hosts.this_host())
+    for key, state in held.filter(settled).values_list("key", "state"):
         try:
-            if state == Operation.State.STARTED:
+            if state != Operation.State.DONE:
                 sandbox.broker().cancel(key)
             sandbox.broker().acknowledge(key)
         except BrokerError as error:

@@ -1,5 +1,6 @@
 """A mission's transitions. Each is one guarded write, committed with its event."""
 
+import logging
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -8,15 +9,16 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from evidence import events, leases
+from evidence import doorbell, events, leases, logs
 from evidence.errors import Conflict
 from evidence.leases import Lease
 from missions.events import AttemptChanged, StatusChanged
 from missions.models import ENDED, UNFINISHED, Approval, Attempt, Mission, Status, Task, WorkStatus
 
-# How long a queued attempt waits before the sweep assumes that its message was lost.
-REQUEUE_AFTER = timedelta(seconds=10)
+# How long the queues leave an attempt to the command that means to run it itself.
+HEAD_START = timedelta(seconds=10)
 MAX_BACKOFF_SECONDS = 300
+logger = logging.getLogger(__name__)
 
 
 class Cancelled(Exception):
@@ -34,22 +36,30 @@ def set_status(mission: Mission, status: Status, **changes: Any) -> None:
     mission.status = status
     verdict, message = changes.get("verdict"), changes.get("message", "")
     events.append(mission.pk, StatusChanged(status=status, verdict=verdict, message=message))
+    with logs.about(mission_id=mission.pk):
+        logger.info("%s", verdict or status)
 
 
-def add_attempt(
-    task: Task, purpose: str, *, ring: bool, delay: timedelta = REQUEUE_AFTER
-) -> Attempt:
+def add_attempt(task: Task, purpose: str, *, ring: bool, delay: timedelta = HEAD_START) -> Attempt:
     """`ring` hands the work to a queue. A command that will do it itself leaves that off."""
-    attempt = Attempt.objects.create(task=task, purpose=purpose, due_at=timezone.now() + delay)
+    execution = task.mission.spec.execution
+    demand = execution.resources.model_dump(include={"cpus", "memory_mb", "gpus"})
+    demand["timeout_seconds"] = execution.timeout_seconds
+    attempt = Attempt.objects.create(
+        task=task,
+        purpose=purpose,
+        due_at=timezone.now() + (timedelta() if ring else delay),
+        **(demand if purpose == Attempt.Purpose.RUN else {}),
+    )
     if ring:
-        transaction.on_commit(partial(ring_queue, attempt.pk, task.queue), robust=True)
+        transaction.on_commit(partial(ring_queue, attempt.pk, task.queue))
     return attempt
 
 
 def ring_queue(attempt_id: UUID, queue: str) -> None:
     from missions.tasks import run_attempt
 
-    run_attempt.apply_async([str(attempt_id)], queue=queue)
+    doorbell.ring(run_attempt, attempt_id, queue)
 
 
 def _note(attempt: Attempt, status: WorkStatus, epoch: int, detail: str = "") -> None:
@@ -94,10 +104,11 @@ def finish(attempt: Attempt, lease: Lease, status: WorkStatus, code: str, detail
 
 
 @transaction.atomic
-def retry_later(attempt: Attempt, lease: Lease, detail: str) -> None:
+def retry_later(attempt: Attempt, lease: Lease, code: str, detail: str) -> None:
     """For our own faults only. An experiment's failure is its result."""
     hold(attempt, lease)
-    finish(attempt, lease, WorkStatus.RETRYABLE, "FORGE_FAULT", detail)
+    finish(attempt, lease, WorkStatus.RETRYABLE, code, detail)
+    logger.warning("Trying again after a fault: %s", detail)
     seconds = min(
         0.5 * 2 ** min(attempt.task.attempts.filter(status=WorkStatus.RETRYABLE).count() - 1, 20),
         MAX_BACKOFF_SECONDS,

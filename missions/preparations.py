@@ -4,15 +4,12 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import Q
-from django.utils import timezone
+from django.db import InterfaceError, OperationalError, transaction
 
-from evidence import documents, events, leases, store
+from evidence import documents, doorbell, events, leases, logs, store
 from evidence.errors import Refusal
 from evidence.events import Entry
 from evidence.fields import validate
@@ -101,7 +98,7 @@ def start(kind: str, request: object) -> Preparation:
 def _ring(preparation_id: UUID) -> None:
     from missions.tasks import run_preparation
 
-    run_preparation.apply_async([str(preparation_id)], queue="prepare")
+    doorbell.ring(run_preparation, preparation_id, "prepare")
 
 
 def run(preparation_id: str) -> None:
@@ -114,16 +111,18 @@ def run(preparation_id: str) -> None:
     def progress(text: str) -> None:
         events.append(preparation.pk, Step(text=text))
 
-    with suppress(LeaseLost), leases.renewing(lease):
+    with logs.about(preparation_id=preparation_id), suppress(LeaseLost), leases.renewing(lease):
         try:
-            if lease.epoch > MAX_TRIES:
+            if lease.takeovers >= MAX_TRIES:
                 raise Refusal("The server stopped several times during this work. Send it again.")
             result = _WORK[preparation.kind](documents.load_json(preparation.request), progress)
             outcome = {"status": Status.SUCCEEDED, "result": json.dumps(result)}
         except Refusal as refusal:
             outcome = {"status": Status.FAILED, "detail": str(refusal)}
+        except (OperationalError, InterfaceError):
+            raise  # The sweep queues it again.
         except Exception:
-            logger.exception("Preparation %s failed", preparation_id)
+            logger.exception("The preparation failed")
             outcome = {
                 "status": Status.FAILED,
                 "detail": "Forge failed. The server's log says why.",
@@ -135,6 +134,5 @@ def run(preparation_id: str) -> None:
 
 def sweep() -> None:
     unfinished = Preparation.objects.filter(status__in=UNFINISHED)
-    overdue = Q(status=Status.PENDING, created_at__lt=timezone.now() - timedelta(seconds=10))
-    for preparation in unfinished.filter(overdue | Q(pk__in=leases.abandoned(unfinished))):
-        _ring(preparation.pk)
+    for preparation_id in doorbell.unanswered(unfinished):
+        _ring(preparation_id)

@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from datetime import datetime
+from typing import IO
 
 from django.conf import settings
 from django.db import transaction
@@ -11,6 +12,7 @@ from evidence import store
 from evidence.bundle import container
 from evidence.bundle.contents import Contents
 from evidence.leases import Lease
+from evidence.models import DeadLetter
 from missions import bundles, lifecycle
 from missions.models import Attempt, Mission, Operation, Status, WorkStatus
 
@@ -32,10 +34,17 @@ def conclude(attempt: Attempt, lease: Lease, contents: Contents) -> None:
     with transaction.atomic():
         lifecycle.hold(attempt, lease)
         Operation.objects.filter(pk=seal.pk).update(
-            state=Operation.State.DONE, blobs=[bundle.sha256]
+            state=Operation.State.DONE,
+            blobs=[bundle.sha256, contents.record.source.pack_sha256],
+            # All else that a lost bundle takes to be sealed again is in other rows.
+            result=contents.record.model_dump(mode="json", include={"halt", "forge_version"}),
         )
         outcome = WorkStatus.SUCCEEDED if verified else WorkStatus.FAILED
         lifecycle.finish(attempt, lease, outcome, result.failure_code or "")
+        if result.failure_code == "FORGE_FAULT":
+            last = task.attempts.exclude(detail="").last()
+            reason = last.detail if last else "Its workers died again and again."
+            DeadLetter.post(DeadLetter.Kind.MISSION, mission.pk, mission.title, reason)
         lifecycle.set_status(
             mission,
             Status.COMPLETED if verified else Status.FAILED,
@@ -50,15 +59,19 @@ def conclude(attempt: Attempt, lease: Lease, contents: Contents) -> None:
         )
 
 
-def _seal(mission: Mission, contents: Contents, at: datetime) -> store.Blob:
+def write(mission: Mission, contents: Contents, at: datetime, file: IO[bytes]) -> None:
     dated = contents.record.model_copy(update={"finished_at": at.isoformat(timespec="seconds")})
     contents = replace(contents, record=dated)
     members = bundles.documents(mission, contents) + bundles.evidence(contents)
     # With no run there is nothing to recheck, and the source may be what was damaged.
     if dated.runs:
         members += bundles.small_source_and_inputs(contents)
+    bundles.write(file, contents, members)
+
+
+def _seal(mission: Mission, contents: Contents, at: datetime) -> store.Blob:
     with tempfile.TemporaryFile(dir=settings.FORGE_SCRATCH) as scratch:
-        bundles.write(scratch, contents, members)
+        write(mission, contents, at, scratch)
         scratch.seek(0)
         bundle = store.put_stream(scratch)
     with store.open_seekable(bundle.sha256) as stored:

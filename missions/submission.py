@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 
 from evidence import events
@@ -11,22 +12,28 @@ from evidence.gate import ClaimResult
 from evidence.spec import Spec
 from missions import cautions, lifecycle, sandbox
 from missions.events import StatusChanged
-from missions.models import Attempt, Mission, Task
+from missions.models import Attempt, Host, Mission, Task
 from missions.pinning import Pinned
 
 
-def check_sandbox(spec: Spec | None = None) -> None:
-    with sandbox.reporting_faults() as broker:
-        status = broker.status()
-    if spec and spec.execution.resources.gpus and not status["gpus"]:
+def check_sandbox(spec: Spec | None = None, *, here: bool = True) -> None:
+    """A team's queued work may run on any host, even one that is down for now."""
+    if here or not settings.FORGE_TEAM:
+        with sandbox.reporting_faults() as broker:
+            gpus = [broker.status()["gpus"]]
+    else:
+        gpus = [
+            status["gpus"] for status in Host.objects.values_list("broker", flat=True) if status
+        ]
+    if spec and spec.execution.resources.gpus and not any(gpus):
         raise BadInput(
-            f"execution.resources.gpus: the {status['backend']} sandbox here has no GPU. That "
-            "takes Docker with the NVIDIA Container Toolkit; or remove the field to use the CPU."
+            "execution.resources.gpus: the sandbox here has no GPU. That takes Docker with the "
+            "NVIDIA Container Toolkit; or remove the field to use the CPU."
         )
 
 
 def submit(pinned: Pinned, submitted_spec: str, *, ring: bool, **fields: Any) -> Attempt:
-    check_sandbox(pinned.spec)
+    check_sandbox(pinned.spec, here=not ring)
     mission = Mission(
         title=pinned.title,
         submitted_spec=submitted_spec,

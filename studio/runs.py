@@ -1,6 +1,5 @@
 """Starting, claiming and cancelling runs: what the command, the API and the worker all call."""
 
-import logging
 import math
 from collections.abc import Sequence
 from uuid import UUID
@@ -10,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evidence import events, leases, store
+from evidence import doorbell, events, leases, store
 from evidence.errors import BadInput, Conflict, TooLarge
 from studio.llm.prices import Prices
 from studio.llm.routes import routes_for
@@ -22,7 +21,6 @@ from studio.tools.reader import Snapshot, printable
 
 MAX_QUESTION_CHARACTERS = 8000
 MAX_FILES = 20
-logger = logging.getLogger(__name__)
 
 
 def create(
@@ -67,14 +65,9 @@ def claim(run_id: UUID) -> leases.Lease | None:
 
 
 def enqueue(run_id: UUID) -> None:
-    from kombu.exceptions import OperationalError
-
     from studio.tasks import run_research
 
-    try:
-        run_research.apply_async((str(run_id),), queue="studio")
-    except OperationalError as error:
-        logger.warning("Run %s was not queued, and is left to the sweep: %s", run_id, error)
+    doorbell.ring(run_research, run_id, "studio")
 
 
 @transaction.atomic

@@ -2,6 +2,8 @@ from uuid import UUID
 
 from celery import shared_task
 
+from evidence import logs
+
 
 @shared_task(acks_late=True)
 def run_research(run_id: str) -> None:
@@ -10,7 +12,8 @@ def run_research(run_id: str) -> None:
 
     # If this worker dies, the sweep queues the run again and it resumes from its log.
     if lease := runs.claim(UUID(run_id)):
-        work(lease)
+        with logs.about(run_id=run_id):
+            work(lease)
 
 
 @shared_task

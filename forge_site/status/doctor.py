@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 
+from evidence import installation
 from evidence.errors import Refusal, Unavailable
 from forge_site.database import ensure_migrated
 from forge_site.status import figures, vitals
@@ -36,6 +37,8 @@ def examine() -> dict[str, Finding]:
 
 def _checks() -> Iterator[tuple[str, Callable[[], Finding]]]:
     yield from {"sandbox": _sandbox, "disk": _disk, "database": _database, "keys": _keys}.items()
+    if settings.REDIS_URL:
+        yield "queue", _queue
     for provider in map(service, PROVIDERS):
         if provider.reachable and (provider.key or provider.named):
             yield provider.name, partial(_provider, provider)
@@ -58,7 +61,25 @@ def _disk() -> Finding:
     return Finding("warning" if works else "failing", detail, fix)
 
 
+def _queue() -> Finding:
+    works, detail = vitals.outcome(vitals.queue)
+    return Finding("ok", detail) if works else Finding("failing", detail, "Check REDIS_URL.")
+
+
+def _team_database() -> Finding:
+    def join() -> str:
+        ensure_migrated()
+        installation.join()
+        return "PostgreSQL is up to date, and this host has its signing key and store."
+
+    works, detail = vitals.outcome(join)
+    fix = "Check DATABASE_URL and FORGE_STORE."
+    return Finding("ok", detail) if works else Finding("failing", detail, fix)
+
+
 def _database() -> Finding:
+    if settings.FORGE_TEAM:
+        return _team_database()
     name = connection.settings_dict["NAME"]
     try:
         ensure_migrated()

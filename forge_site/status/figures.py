@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from forge_site.status import pulse
+from missions.hosts import heard
 from missions.models import Attempt, Mission, Preparation, Task
 from studio.deliveries import courier
 from studio.deliveries.models import Delivery
@@ -43,6 +44,10 @@ def queues() -> dict[str, Figures]:
         )
         found[name] = counts | {"workers": alive.count(name)}
     return found
+
+
+def hosts() -> list[Any]:
+    return list(heard().order_by("name").values("name", "fault", "seen_at"))
 
 
 def runs() -> Figures:

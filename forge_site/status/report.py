@@ -7,7 +7,8 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from forge_site.status import figures, vitals
+from evidence.models import DeadLetter
+from forge_site.status import dead_letters, figures, vitals
 
 LONG_WAIT = timedelta(minutes=30)
 
@@ -27,6 +28,11 @@ def status() -> dict[str, Any]:
             "schedules": figures.schedules(),
             "deliveries": figures.deliveries(),
             "telegram": figures.telegram(),
+            "dead_letters": {
+                "count": DeadLetter.objects.count(),
+                "newest": dead_letters.listed(20),
+            },
+            "hosts": figures.hosts(),
         }
         warnings = list(_warnings(found))
     state = "failing" if failures else "warning" if warnings else "ok"
@@ -35,6 +41,11 @@ def status() -> dict[str, Any]:
 
 def _warnings(found: dict[str, Any]) -> Iterator[str]:
     balance, schedules, telegram = found["balance"], found["schedules"], found["telegram"]
+    if count := found["dead_letters"]["count"]:
+        yield _("Forge gave up work through faults of its own. Dead letters: %s") % count
+    for host in found["hosts"]:
+        if host["fault"] and found["checks"]["sandbox"]["ok"]:
+            yield f"{host['name']}: {host['fault']}"
     if balance["low"]:
         yield _("The balance is low: $%.2f left.") % balance["usd"]
     if balance["error"]:

@@ -1,5 +1,8 @@
+from typing import cast
+
 from django import forms
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -11,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from forge_site.status import report, vitals
+from forge_site.status import dead_letters, report, vitals
 from missions.api.common import FileView
 from missions.pages import fields
 from studio.spending import balance
@@ -54,6 +57,18 @@ def page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def read_balance(request: HttpRequest) -> HttpResponse:
     balance.watch(afresh=True)
+    return redirect("status")
+
+
+@require_POST
+def requeue(request: HttpRequest, subject_id: str) -> HttpResponse:
+    dead_letters.requeue(subject_id, cast(User, request.user))
+    return redirect("status")
+
+
+@require_POST
+def dismiss(request: HttpRequest, subject_id: str) -> HttpResponse:
+    dead_letters.dismiss(subject_id)
     return redirect("status")
 
 

@@ -8,13 +8,14 @@ from django.db import DatabaseError
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
-from evidence import feed
+from evidence import feed, installation
 from evidence.errors import Refusal, Unavailable
 from forge_site.celery import QUEUES
 from forge_site.status import pulse
+from missions import hosts
+from missions.hosts import FULL_BELOW_BYTES
 from missions.sandbox import reporting_faults
 
-FULL_BELOW_BYTES = 100 << 20
 LOW_BELOW_BYTES = 2 << 30
 THREADS = (*QUEUES, "beat", "courier")
 
@@ -44,6 +45,32 @@ def sandbox() -> str:
     return f"{status['backend']} {status['version']}, {status['platform']}"
 
 
+def brokers() -> str:
+    """A team's web host may have no broker of its own."""
+    known = [host for host in hosts.heard() if host.threads]
+    if not (working := [host for host in known if not host.fault]):
+        raise Unavailable(
+            known[0].fault if known else _("No host has workers. Start `forge worker`.")
+        )
+    return ", ".join(f"{host.name}: {host.broker and host.broker['backend']}" for host in working)
+
+
+def queue() -> str:
+    import redis
+
+    try:
+        with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2) as client:
+            client.ping()
+    except redis.RedisError as error:
+        raise Unavailable(f"Redis: {error}") from None
+    return _("It answers.")
+
+
+def store() -> str:
+    installation.check_store()
+    return _("It answers.")
+
+
 def workers() -> str:
     alive = pulse.alive()
     if silent := [name for name in THREADS if name not in alive]:
@@ -59,4 +86,15 @@ def outcome(check: Callable[[], str]) -> tuple[bool, str]:
 
 
 def checked() -> dict[str, tuple[bool, str]]:
-    return {check.__name__: outcome(check) for check in (database, disk, sandbox, workers)}
+    checks = {check.__name__: check for check in (database, disk, sandbox, workers)}
+    checks |= {"sandbox": brokers, "store": store} if settings.FORGE_TEAM else {}
+    checks |= {"queue": queue} if settings.REDIS_URL else {}
+    found = {"database": outcome(checks.pop("database"))}
+    # Each try at a database that is away would wait anew.
+    unknown = (
+        () if found["database"][0] or not settings.FORGE_TEAM else ("workers", "sandbox", "store")
+    )
+    return found | {
+        name: found["database"] if name in unknown else outcome(check)
+        for name, check in checks.items()
+    }

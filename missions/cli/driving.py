@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from evidence import events, feed, leases
 from evidence.errors import Conflict
-from missions import lifecycle
+from missions import hosts, lifecycle, placement
 from missions.cli.progress import display
 from missions.models import SETTLED, UNFINISHED, Attempt, Mission, WorkStatus
 
@@ -27,10 +27,9 @@ def drive(mission_id: UUID) -> None:
         while not Mission.objects.filter(pk=mission_id, status__in=SETTLED).exists():
             # Only an attempt that follows a fault has a back-off to sit out.
             retried = Q(task__attempts__status=WorkStatus.RETRYABLE, due_at__gt=timezone.now())
-            due = attempts.filter(status=WorkStatus.PENDING).exclude(
-                pk__in=attempts.filter(retried)
-            )
-            if attempt := due.first() or leases.abandoned(attempts).first():
+            ours = placement.not_running_elsewhere(attempts, hosts.others())
+            due = ours.filter(status=WorkStatus.PENDING).exclude(pk__in=attempts.filter(retried))
+            if attempt := due.first() or leases.abandoned(ours).first():
                 worker.run_attempt(attempt.pk)
             else:
                 wait(0.5)

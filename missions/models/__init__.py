@@ -1,4 +1,5 @@
 from missions.models.approvals import Approval
+from missions.models.hosts import Host
 from missions.models.images import Image, ImageRequest
 from missions.models.missions import (
     ENDED,
@@ -21,6 +22,7 @@ __all__ = [
     "Approval",
     "Attempt",
     "Draft",
+    "Host",
     "IdempotentCall",
     "Image",
     "ImageRequest",

@@ -95,7 +95,10 @@ class Mission(models.Model):
     @classmethod
     def referenced_blobs(cls) -> Iterator[str]:
         sealed = cls.objects.exclude(bundle_sha256="")
-        return sealed.values_list("bundle_sha256", flat=True).iterator()
+        yield from sealed.values_list("bundle_sha256", flat=True).iterator()
+        for replayed in cls.objects.exclude(replay_of=None).values_list("replay_of", flat=True):
+            if patch := (replayed or {}).get("patch"):
+                yield patch["sha256"]
 
 
 class Task(models.Model):
@@ -134,7 +137,12 @@ class Attempt(Leased):
     )
     failure_code = models.CharField(max_length=32, blank=True)
     detail = models.TextField(blank=True)
-    due_at = models.DateTimeField()  # when the sweep queues it, if nobody has claimed it by then
+    due_at = models.DateTimeField()  # no queue takes it before this
+    # What its sandboxes ask for, so that a host can choose among many without reading their specs.
+    cpus = models.FloatField(default=0)
+    memory_mb = models.PositiveIntegerField(default=0)
+    gpus = models.PositiveIntegerField(default=0)
+    timeout_seconds = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

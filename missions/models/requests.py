@@ -1,4 +1,6 @@
+import json
 import uuid
+from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import models
@@ -42,3 +44,11 @@ class Preparation(Leased):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.id}"
+
+    @classmethod
+    def referenced_blobs(cls) -> Iterator[str]:
+        unfinished = [cls.Status.PENDING, cls.Status.RUNNING]
+        uploading = cls.objects.filter(status__in=unfinished, kind__in=["paper", "image"])
+        for request in uploading.values_list("request", flat=True):
+            if upload := json.loads(request).get("upload"):
+                yield upload

@@ -12,8 +12,8 @@ from django.db.models import QuerySet
 from django.db.models.signals import post_save
 from django.utils import timezone
 
-from evidence import leases
-from evidence.models import Event
+from evidence import leases, locks
+from evidence.models import DeadLetter, Event
 from studio.deliveries import outbox, webhooks
 from studio.deliveries.errors import Undelivered
 from studio.deliveries.models import Delivery
@@ -54,6 +54,7 @@ def run_for_ever() -> None:
         except Exception:
             logger.exception("The outbox could not be read")
             connection.close()
+        locks.rest()
         outbox.bell.wait(seconds)
 
 
@@ -132,6 +133,8 @@ def _postpone(delivery: Delivery, lease: leases.Lease, failure: Undelivered) -> 
     if failure.final or failures >= MAX_FAILURES:
         logger.warning("Delivery %s was given up: %s", delivery.key, failure)
         changes: dict[str, Any] = {"status": Delivery.Status.FAILED, "finished_at": now}
+        if not failure.final:
+            DeadLetter.post(DeadLetter.Kind.DELIVERY, delivery.pk, delivery.key, str(failure))
     else:
         seconds = min(failure.wait or min(2 ** (failures - 1), LONGEST_WAIT_SECONDS), 24 * 3600)
         changes = {"due_at": now + timedelta(seconds=seconds), "throttled": bool(failure.wait)}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django.db import DatabaseError, connection
 
-from evidence import leases
+from evidence import leases, locks
 from studio.deliveries.errors import Undelivered
 from studio.telegram import api, commands
 from studio.telegram.models import Bot
@@ -23,11 +23,11 @@ def run_for_ever() -> None:
             bot, _ = Bot.objects.get_or_create(pk=api.bot_id())
             leases.abandoned(Bot.objects.all())
             if lease := leases.claim(Bot.objects.all(), bot.pk, error=""):
-                with suppress(leases.LeaseLost), leases.renewing(lease):
+                with suppress(leases.LeaseLost), leases.renewing(lease, ends=False):
                     _poll(lease)
         except Exception:
             logger.exception("Telegram could not be polled")
-            connection.close()
+        connection.close()
         time.sleep(PAUSE_SECONDS)
 
 
@@ -35,6 +35,7 @@ def _poll(lease: leases.Lease) -> None:
     confirming: dict[str, int] = {}
     failures = 0
     while not lease.lost.is_set():
+        locks.rest()
         began = time.monotonic()
         try:
             updates = api.call(

@@ -11,7 +11,8 @@ from django.utils.translation import templatize
 
 from evidence.owner import owner
 from forge_site.status import pulse, vitals
-from forge_site.status.models import Heartbeat
+from missions import hosts
+from missions.models import Host
 from studio.schedules.models import Schedule
 from studio.telegram.models import Bot
 from tests.away.bot_api import SECRET, TOKEN
@@ -23,7 +24,7 @@ from tests.pages.test_translations import _CALL
 def stops(transactional_db, monkeypatch):
     """Stand-ins for a server's threads, each of which can be ended."""
     monkeypatch.setattr(pulse, "_watched", [])
-    monkeypatch.setattr(pulse, "_last", None)
+    monkeypatch.setattr(hosts, "_own", hosts._Own())
     stops = {name: threading.Event() for name in vitals.THREADS}
     for name, stop in stops.items():
         pulse.watched_thread(name, stop.wait)
@@ -52,7 +53,7 @@ def test_healthz_fails_when_a_worker_dies_and_the_status_names_it(client, api, s
 
 
 def test_healthz_fails_when_the_server_falls_silent_or_the_disk_is_full(client, stops, monkeypatch):
-    Heartbeat.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
+    Host.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
     monkeypatch.setattr(vitals, "FULL_BELOW_BYTES", vitals.free_bytes() * 2)
 
     assert failing(client) == ["disk", "workers"]

@@ -39,7 +39,9 @@ def commit(folder, files):
 
 
 def forge(*arguments, home=None, cwd=None, **env):
-    environment = os.environ | env | ({"FORGE_HOME": str(home)} if home else {})
+    """`home` is another installation, an embedded one unless `env` says otherwise."""
+    elsewhere = {"FORGE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""} if home else {}
+    environment = os.environ | elsewhere | env
     command = [FORGE, *map(str, arguments)]
     return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
 

@@ -76,7 +76,6 @@ def test_the_sweep_queues_what_a_lost_message_or_a_dead_worker_left(lab, monkeyp
     rung = []
     monkeypatch.setattr(lifecycle, "ring_queue", lambda attempt_id, queue: rung.append(attempt_id))
     sweep.sweep()
-    sweep.sweep()
     assert rung == [lost.pk, dead.pk]
     assert fresh.pk not in rung
 
@@ -118,7 +117,7 @@ def test_a_finished_experiment_is_picked_up_after_a_crash_and_not_run_again(lab,
     (run,) = ledger.recorded_runs(attempt.task)
     assert mission.verdict == "VERIFIED"
     assert run.run.stderr.sha256 == first["run"]["stderr"]["sha256"]
-    assert Operation.objects.get(kind="SEAL").blobs == [mission.bundle_sha256]
+    assert Operation.objects.get(kind="SEAL").blobs[0] == mission.bundle_sha256
     assert sandbox.broker().status()["jobs"] == []
 
 

@@ -1,14 +1,12 @@
 import gc
-import os
-import signal
 import socket
-import sys
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
 from django.urls import get_resolver
 
+from evidence import locks
 from evidence.command import ForgeCommand
 from evidence.errors import BadInput, Unavailable
 from forge_site import accounts
@@ -21,24 +19,36 @@ class Command(ForgeCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
+        parser.add_argument(
+            "--no-workers", action="store_true", help="leave the work to `forge worker`"
+        )
 
-    def handle(self, *, host: str, port: int, **_: Any) -> None:
+    def handle(self, *, host: str, port: int, no_workers: bool, **_: Any) -> None:
         import uvicorn
 
         from forge_site import workers
         from forge_site.asgi import application
 
+        if no_workers and not settings.REDIS_URL:
+            raise BadInput("--no-workers needs REDIS_URL, through which workers hear of work.")
         listener = _listen(host, port)
         address = _announce(host, listener.getsockname()[1])
-        try:
-            check_sandbox()
-        except Unavailable as problem:
-            self.progress(f"Missions cannot run: {problem}")
         get_resolver().check()  # imports every view now, not during the first request
-        workers.start()
+        # Uvicorn takes these over, and raises the signal again once it has closed.
+        workers.stop_on_signals()
+        if not no_workers:
+            try:
+                check_sandbox()
+            except Unavailable as problem:
+                self.progress(f"Missions cannot run: {problem}")
+            workers.start()
         gc.freeze()
-        link = accounts.sign_in_link()
-        self.answer({"url": address, "sign_in": link}, f"Serving {address}\nSign in: {link}")
+        if settings.FORGE_TEAM:  # A service's output is a log, which others read.
+            self.answer({"url": address, "sign_in": None}, f"Serving {address}")
+        else:
+            link = accounts.sign_in_link()
+            self.answer({"url": address, "sign_in": link}, f"Serving {address}\nSign in: {link}")
+        locks.rest()
         self.stdout.flush()
 
         config = uvicorn.Config(
@@ -46,19 +56,11 @@ class Command(ForgeCommand):
             lifespan="off",
             log_config=None,
             access_log=False,
-            timeout_graceful_shutdown=1,
+            timeout_graceful_shutdown=5 if settings.FORGE_TEAM else 1,
+            forwarded_allow_ips=settings.FORGE_TRUSTED_PROXIES,
         )
-        # Uvicorn raises the signal again once it has closed. Worker threads are not waited for:
-        # the broker finishes their experiments, and the next start picks up the results.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, _leave)
         uvicorn.Server(config).run([listener])
-        _leave()
-
-
-def _leave(*_: object) -> None:
-    sys.stdout.flush()
-    os._exit(0)
+        workers.stop()
 
 
 def _listen(host: str, port: int) -> socket.socket:

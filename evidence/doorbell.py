@@ -1,0 +1,28 @@
+"""A queue's message only says that a row has work. One that is lost is made good by a sweep."""
+
+import logging
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from evidence import leases
+
+logger = logging.getLogger(__name__)
+
+
+def ring(task: Any, row_id: object, queue: str) -> None:
+    try:
+        task.apply_async([str(row_id)], queue=queue)
+    except Exception as error:  # Kombu passes on some of its transport's own errors.
+        logger.warning("%s was not queued, and is left to the sweep: %s", row_id, error)
+
+
+def unanswered(unfinished: QuerySet[Any]) -> list[Any]:
+    """The oldest rows that nobody holds, as many as this process has idle workers for."""
+    rows = unfinished.order_by("created_at").values_list("pk", flat=True)
+    if not rows.exists():
+        return []
+    leases.abandoned(unfinished)
+    busy = unfinished.filter(~leases.free(), lease_owner=leases.this_process()).count()
+    return list(rows.filter(leases.free())[: max(settings.FORGE_WORKERS - busy, 0)])

@@ -1,0 +1,40 @@
+"""Django's PostgreSQL back end, with a pool that short-lived threads cannot drain."""
+
+import threading
+import weakref
+from typing import Any
+
+from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+
+class _ThreadLife:
+    """Only a thread's own storage refers to this, so it goes when the thread ends."""
+
+
+_thread = threading.local()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    advisory_locks = 0
+    _at_thread_end: weakref.finalize | None = None
+
+    def get_new_connection(self, conn_params: Any) -> Any:
+        try:
+            connection = super().get_new_connection(conn_params)
+        except PoolTimeout:
+            # The pool does not say why. A wrong password or a dead server shows here.
+            self.Database.connect(**conn_params).close()
+            raise
+        if pool := self.pool:
+            life = _thread.__dict__.setdefault("life", _ThreadLife())
+            self._at_thread_end = weakref.finalize(life, pool.putconn, connection)
+            self._at_thread_end.atexit = False
+        return connection
+
+    def _close(self) -> None:
+        if self._at_thread_end:
+            self._at_thread_end.detach()
+        if self.advisory_locks and self.connection:
+            self.connection.close()  # Its next user must not inherit them.
+        super()._close()  # type: ignore[misc]
