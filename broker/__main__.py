@@ -14,9 +14,6 @@ def main(folder: Path, inherited: list[int]) -> None:
     descriptors = inherited or wire.claim(folder)
     if not descriptors:
         return
-    # The folder keeps others out. What lies below must be readable by the sandbox's user.
-    folder.chmod(0o700)
-    os.umask(0o022)
     daemon = Daemon(folder.resolve(), socket.socket(fileno=descriptors[1]))
     signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
     daemon.serve()

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -67,9 +67,15 @@ class Blobs:
             draft.unlink(missing_ok=True)
         return digest.hexdigest()
 
+    def adopt(self, path: Path) -> str:
+        """Takes a file that will not change again. No room is needed for a copy."""
+        with path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        with suppress(FileExistsError):
+            os.link(path, self.path(sha256))
+        return sha256
+
     def read(self, sha256: str) -> Iterator[bytes]:
-        if sha256 not in self.names():
-            raise BrokerError(f"The sandbox's result holds no file {sha256}.")
         digest = hashlib.sha256()
         with self.path(sha256).open("rb") as file:
             for chunk in chunks(file):

@@ -1,23 +1,25 @@
-"""The way to a folder's broker. It starts the daemon when none runs."""
+"""The way to a folder's broker. Unless that is a service, it starts a daemon when none runs."""
 
 import os
-import socket
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from socket import MSG_DONTWAIT, MSG_PEEK
+from socket import socket as Socket
 from typing import IO, Any
 
 from broker import wire
 from broker.errors import BrokerError, NoSandbox, UnknownJob
-from broker.protocol import Job, Progress, Result, Status
+from broker.protocol import Job, Progress, Result, Status, Trimmed
 from broker.wire import Channel, Hangup
 
 __all__ = ["Broker", "BrokerError", "NoSandbox", "UnknownJob"]
 
 _ATTEMPTS = 3
+_SECONDS_FOR_A_RESTART = 10
 # All that the daemon inherits: how to find Python, the tools and the Docker engine.
 _INHERITED = (
     "PATH",
@@ -32,7 +34,11 @@ _INHERITED = (
 
 
 class Broker:
-    def __init__(self, folder: Path, backend: str = "auto") -> None:
+    def __init__(
+        self, folder: Path, backend: str = "auto", socket: Path | str | None = None
+    ) -> None:
+        """With `socket`, the broker is the service that listens there, and `folder` is unused."""
+        self._service = Path(socket).absolute() if socket else None
         self._folder = folder.absolute()
         self._backend = backend
         self._hold: Channel | None = None
@@ -41,7 +47,7 @@ class Broker:
     def launch(self) -> None:
         """Keeps a daemon alive until `close` or this process's end. Does not wait for it."""
         with self._lock:
-            if self._hold and _is_open(self._hold.connection):
+            if self._service or (self._hold and _is_open(self._hold.connection)):
                 return
             if self._hold:
                 self._hold.close()
@@ -66,6 +72,13 @@ class Broker:
                 # After a cancel or a fault the daemon stops reading; its reply says which.
                 with open_blob(sha256) as blob, suppress(Hangup):
                     channel.send_bytes(iter(lambda: blob.read(wire.CHUNK), b""))
+
+    @contextmanager
+    def attending(self, key: str) -> Iterator[None]:
+        """Meanwhile, and while this process lives, `status` shows the job as attended."""
+        with closing(self._open("attend", key=key)) as channel:
+            channel.receive()
+            yield
 
     def watch(self, key: str) -> Iterator[Progress]:
         """Ends when the job has finished and its sandbox is gone."""
@@ -94,9 +107,13 @@ class Broker:
         with closing(self._open("save_image", reference=reference, pull=pull)) as channel:
             yield from channel.receive_bytes()
 
+    def trim(self, max_bytes: int, dry_run: bool = False) -> Trimmed:
+        """Evicts the least recently used images, sources and inputs that no job needs."""
+        return self._ask("trim", max_bytes=max_bytes, dry_run=dry_run)
+
     def stop(self) -> None:
-        """Ends the daemon and its sandboxes, and waits. Unfinished jobs are then "lost"."""
-        if connection := wire.connect(self._folder):
+        """Ends the daemon and waits; its unfinished jobs are "lost". A service is left alone."""
+        if not self._service and (connection := wire.connect(self._folder / "socket")):
             with closing(Channel(connection)) as channel, suppress(Hangup):
                 channel.send(call="stop")
                 while True:
@@ -124,12 +141,15 @@ class Broker:
                 channel.close()
             else:
                 return channel
-        raise BrokerError(f"The sandbox broker does not start. See {self._folder / 'log'}.")
+        log = "the log of forge-broker" if self._service else self._folder / "log"
+        raise BrokerError(f"The sandbox broker does not start. See {log}.")
 
     def _connect(self) -> Channel:
+        if self._service:
+            return Channel(_wait_for(self._service))
         deadline = time.monotonic() + 30
         try:
-            while not (connection := wire.connect(self._folder)):
+            while not (connection := wire.connect(self._folder / "socket")):
                 if time.monotonic() > deadline:
                     raise TimeoutError("another process holds its lock but does not answer")
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -165,10 +185,28 @@ class Broker:
         threading.Thread(target=daemon.wait, daemon=True).start()
 
 
-def _is_open(hold: socket.socket) -> bool:
+def _wait_for(service: Path) -> Socket:
+    deadline = time.monotonic() + _SECONDS_FOR_A_RESTART
+    try:
+        while not (connection := wire.connect(service)):
+            if time.monotonic() > deadline:
+                raise BrokerError(
+                    f"No sandbox broker answers at {service}. Start forge-broker with that "
+                    "--socket, or correct FORGE_BROKER_SOCKET."
+                )
+            time.sleep(0.05)
+    except OSError as error:
+        raise BrokerError(
+            f"Cannot open the sandbox broker's socket {service}: {error.strerror}. "
+            "This user must be in the socket's group."
+        ) from error
+    return connection
+
+
+def _is_open(hold: Socket) -> bool:
     # The daemon never writes to a hold, so anything to read is its end.
     try:
-        hold.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        hold.recv(1, MSG_PEEK | MSG_DONTWAIT)
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False

@@ -1,27 +1,35 @@
 """The daemon's life, and its answer to each call."""
 
+import os
 import socket
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from broker import shapes
 from broker.activity import Activity
-from broker.errors import BrokerError, NoSandbox
+from broker.errors import BrokerError, NoSandbox, as_fault
 from broker.jobs import Jobs
 from broker.protocol import Job, Status
 from broker.wire import Channel, Hangup
 
 _STALLED_UPLOAD_SECONDS = 300
+_SECONDS_BETWEEN_TIDYINGS = 30
 
 
 class Daemon:
-    def __init__(self, folder: Path, listener: socket.socket) -> None:
+    def __init__(
+        self, folder: Path, listener: socket.socket, backend: str = "auto", guarded: bool = True
+    ) -> None:
+        # The folder keeps others out. What lies below must be readable by the sandbox's user.
+        folder.chmod(0o700)
+        os.umask(0o022)
         self._listener = listener
+        self._attended: list[str] = []
         self._activity = Activity()
-        self._jobs = Jobs(folder, self._activity)
+        self._jobs = Jobs(folder, self._activity, backend, guarded)
 
     def serve(self) -> None:
         """Returns once no client is connected and no job or clean-up is left."""
@@ -32,19 +40,31 @@ class Daemon:
                 self._admit(self._listener.accept()[0])
         self._listener.setblocking(True)
         threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=self._keep_tidy, daemon=True).start()
+        self._stay()
         self._activity.wait_until_idle()
-        self._jobs.cache.discard_parcels()
 
     def stop(self) -> None:
         self._jobs.abandon_all()
         self._activity.stop_waiting_for_clients()
 
+    def _stay(self) -> None:
+        """For as long as this blocks, even an idle daemon stays."""
+
+    def _keep_tidy(self) -> None:
+        while True:
+            time.sleep(_SECONDS_BETWEEN_TIDYINGS)
+            try:
+                self._jobs.tidy()
+            except Exception as error:
+                as_fault(error)
+
     def _accept(self) -> None:
         while True:
             try:
                 self._admit(self._listener.accept()[0])
-            except OSError:  # Out of descriptors; some will come back.
-                traceback.print_exc()
+            except (OSError, RuntimeError) as error:  # Out of descriptors or threads, for now.
+                as_fault(error)
                 time.sleep(1)
 
     def _admit(self, connection: socket.socket) -> None:
@@ -53,24 +73,34 @@ class Daemon:
 
     def _answer(self, channel: Channel) -> None:
         with closing(channel), suppress(Hangup):
-            request = channel.receive()
-            call = request.pop("call")
-            if call != "hold":
-                channel.send()
             try:
-                getattr(self, f"_on_{call}")(channel, **request)
+                self._call(channel, **channel.receive())
             except Hangup:
                 raise
-            except BrokerError as error:
-                channel.send_error(error)
             except Exception as error:
-                traceback.print_exc()
-                channel.send_error(BrokerError(f"The sandbox broker failed: {error}"))
+                channel.send_error(as_fault(error))
+
+    def _call(self, channel: Channel, /, call: str, **arguments: object) -> None:
+        if call != "hold":
+            channel.send()
+        if not (answer := getattr(self, f"_on_{call}", None)):
+            raise BrokerError("The sandbox broker is of another version. Restart it.")
+        for name, value in arguments.items():
+            shapes.check(value, answer.__annotations__.get(name), name)
+        answer(channel, **arguments)
 
     def _on_hold(self, channel: Channel, backend: str) -> None:
         with suppress(NoSandbox):  # Probed now, while the client is still loading.
             self._jobs.backends.choose(backend)
         channel.receive()
+
+    def _on_attend(self, channel: Channel, key: str) -> None:
+        self._attended.append(key)
+        try:
+            channel.send()
+            channel.receive()
+        finally:
+            self._attended.remove(key)
 
     def _on_status(self, channel: Channel, backend: str) -> None:
         chosen = self._jobs.backends.choose(backend)
@@ -82,7 +112,7 @@ class Daemon:
             memory_mb=chosen.memory_mb,
             gpus=chosen.gpus,
             images=[f"sha256:{sha256}" for sha256 in self._jobs.cache.configs.names()],
-            jobs=self._jobs.summaries(),
+            jobs=self._jobs.summaries(self._attended),
         )
         channel.send(answer=status)
 
@@ -91,6 +121,7 @@ class Daemon:
             channel.send(need=sha256)
             return channel.receive_bytes()
 
+        shapes.check_job(job)
         channel.connection.settimeout(_STALLED_UPLOAD_SECONDS)
         self._jobs.start(job, backend, fetch)
         channel.send()
@@ -104,7 +135,7 @@ class Daemon:
         channel.send(answer=self._jobs.get(key).result())
 
     def _on_read(self, channel: Channel, key: str, sha256: str) -> None:
-        channel.send_bytes(self._jobs.get(key).files.read(sha256))
+        channel.send_bytes(self._jobs.get(key).read(sha256))
 
     def _on_cancel(self, channel: Channel, key: str) -> None:
         self._jobs.cancel(key)
@@ -115,7 +146,11 @@ class Daemon:
         channel.send(answer=None)
 
     def _on_save_image(self, channel: Channel, reference: str, pull: bool) -> None:
+        shapes.check_reference(reference)
         channel.send_bytes(self._jobs.backends.save_image(reference, pull))
+
+    def _on_trim(self, channel: Channel, max_bytes: int, dry_run: bool) -> None:
+        channel.send(answer=self._jobs.trim(max_bytes, dry_run))
 
     def _on_stop(self, channel: Channel) -> None:
         self.stop()

@@ -1,12 +1,11 @@
-"""How much a job has added to its folders."""
+"""How much a job has added to its folders, and whether the host had room for it."""
 
-import os
 import time
 from pathlib import Path
 
 from broker import layout, trees
-from broker.errors import BrokerError
 from broker.processes import Processes
+from broker.space import Space
 
 _SECONDS_BETWEEN_WALKS = 0.1
 _BLOCK = 4096  # Even an empty file costs an inode.
@@ -16,14 +15,15 @@ class DiskBudget:
     def __init__(self, folder: Path, megabytes: int) -> None:
         self._folder = folder
         self._device = folder.stat().st_dev
-        self._room = megabytes * layout.MB
+        self._allowance = self._room = megabytes * layout.MB
         self._ceiling = self._used() + self._room
-        self._free = self._free_bytes()
+        self._free = self._least_free = Space(folder).free
+        self.host_was_full = False
         self._next_walk = time.monotonic() + _SECONDS_BETWEEN_WALKS
 
     def exceeded_now(self, processes: Processes) -> bool:
         """Walks rarely, unless the file system has shrunk by more than the job had left."""
-        began, free = time.monotonic(), self._free_bytes()
+        began, free = time.monotonic(), Space(self._folder).free
         if began < self._next_walk and self._free - free <= self._room:
             return False
         exceeded = self.exceeded(processes.unlinked_bytes(self._device))
@@ -38,9 +38,17 @@ class DiskBudget:
             return True
         return self._room < 0
 
-    def check_host(self) -> None:
-        if self._free_bytes() < layout.MB:
-            raise BrokerError("The disk that holds FORGE_HOME is full. Free some space.")
+    def look_at_host(self) -> Space:
+        space = Space(self._folder)
+        self._least_free = min(self._least_free, space.free)
+        self.host_was_full |= space.full
+        return space
+
+    def hear(self, last_words: bytes) -> None:
+        """One large allocation can fail, as can a write over quota, with no look seeing it."""
+        short = self._least_free < self._allowance
+        self.host_was_full |= short and b"No space left on device" in last_words
+        self.host_was_full |= b"Disk quota exceeded" in last_words
 
     def _used(self) -> int:
         # By inode, so that neither a hard link nor a file renamed under the walk counts twice.
@@ -49,7 +57,3 @@ class DiskBudget:
             for _, status in trees.walk(self._folder)
         }
         return sum(sizes.values())
-
-    def _free_bytes(self) -> int:
-        status = os.statvfs(self._folder)
-        return status.f_bavail * status.f_frsize

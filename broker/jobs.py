@@ -1,26 +1,27 @@
 """The folder's jobs: starting each once, and clearing up after them and after a dead daemon."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
-import traceback
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from broker import runner, trees
+from broker import collection, eviction, reaping, runner, trees
 from broker.activity import Activity
 from broker.admission import Admission
 from broker.backends import Backends
 from broker.backends.base import Backend
-from broker.blobs import fresh_name
+from broker.blobs import fresh_name, making
 from broker.cache import Cache, Fetch
-from broker.errors import BrokerError, UnknownJob
-from broker.protocol import Job, RunningJob
+from broker.errors import BrokerError, UnknownJob, as_fault
+from broker.protocol import Job, RunningJob, Trimmed
 from broker.records import Record
+
+_SECONDS_TO_BE_COLLECTED = 5
 
 
 class _Cancelled(Exception):
@@ -28,39 +29,48 @@ class _Cancelled(Exception):
 
 
 class Jobs:
-    def __init__(self, folder: Path, activity: Activity) -> None:
+    def __init__(self, folder: Path, activity: Activity, backend: str, guarded: bool) -> None:
         self.cache = Cache(folder)
-        self.backends = Backends(folder)
-        self._folder, self._activity = folder, activity
+        self.backends = Backends(folder, backend)
+        self._folder, self._activity, self._guarded = folder, activity, guarded
         self._results, self._work = folder / "results", folder / "work"
         self._admission = Admission()
-        self._lock = threading.RLock()
+        self._lock = threading.Condition()  # notified when a job is forgotten
         self._records: dict[str, Record] = {}
+        self._live: set[str] = set()  # the names of the work folders in use
         self._uploads: dict[threading.Event, str] = {}
         self._guard: subprocess.Popen[bytes] | None = None
         self._closed = False
 
     def recover(self) -> None:
-        self.cache.discard_parcels()
-        for folder in (self._results, self._work, self.cache.scratch):
+        self.cache.clear_scratch()
+        for folder in (self._results, self._work):
             folder.mkdir(exist_ok=True)
-        # A work folder outlives its sandboxes, and is named for their back end.
-        for name in {folder.name.partition("-")[0] for folder in self._work.iterdir()}:
-            with suppress(BrokerError):  # Left for a daemon that can reach the engine.
-                self.backends.choose(name).reap()
-                for folder in self._work.glob(f"{name}-*"):
-                    self._activity.work(partial(trees.delete, folder))
         for folder in self._results.iterdir():
-            if record := Record.load(folder):
+            if record := Record.load(folder, collection.resume):
                 self._records[record.key] = record
             else:
                 self._activity.work(partial(trees.delete, folder))
+        for folder in self._reap():
+            self._activity.work(partial(trees.delete, folder))
+
+    def tidy(self) -> None:
+        for folder in self._reap():
+            trees.delete(folder)
+        for record in list(self._records.values()):
+            record.save()
+
+    def trim(self, max_bytes: int, dry_run: bool) -> Trimmed:
+        with making("trim"):
+            if not dry_run:
+                self.tidy()
+            return eviction.trim(self.cache, self.backends.available(), max_bytes, dry_run)
 
     def start(self, job: Job, backend_name: str, fetch: Fetch) -> None:
-        _check_names(job)
         key = job["key"]
         if self._has(key):
             return
+        self._check_open()
         cancelled = threading.Event()
 
         def fetch_until_cancelled(sha256: str) -> Iterator[bytes]:
@@ -73,11 +83,12 @@ class Jobs:
             self._uploads[cancelled] = key
         try:
             backend = self.backends.choose(backend_name)
-            with suppress(_Cancelled):
-                self.cache.supply(job, backend, fetch_until_cancelled)
-            with self._lock:
-                if not self._has(key):
-                    self._register(job, backend, cancelled.is_set())
+            with ExitStack() as held:
+                with suppress(_Cancelled):
+                    self.cache.supply(job, backend, fetch_until_cancelled, held)
+                with self._lock:
+                    if not self._has(key):
+                        self._register(job, backend, cancelled.is_set(), held)
         finally:
             with self._lock:
                 del self._uploads[cancelled]
@@ -87,9 +98,9 @@ class Jobs:
             return record
         raise UnknownJob(f"The broker has no job {key!r}.")
 
-    def summaries(self) -> list[RunningJob]:
+    def summaries(self, attended: list[str]) -> list[RunningJob]:
         with self._lock:
-            return [record.summary() for record in self._records.values()]
+            return [record.summary(key in attended) for key, record in self._records.items()]
 
     def cancel(self, key: str) -> None:
         with self._lock:
@@ -102,8 +113,7 @@ class Jobs:
 
     def forget(self, key: str) -> None:
         def delete(record: Record) -> None:
-            with suppress(BrokerError):
-                record.result()
+            record.wait()
             trees.delete(record.folder)
 
         with self._lock:
@@ -112,6 +122,24 @@ class Jobs:
                 record.stop("cancelled")
                 self._admission.review()
                 self._activity.work(partial(delete, record))
+                self._lock.notify_all()
+
+    def drain(self, seconds: float) -> None:
+        """Takes no new job. Returns once the running ones are handed back, or the time is up."""
+        deadline = time.monotonic() + seconds
+        with self._lock:
+            self._closed = True
+            for record in self._records.values():
+                if record.phase == "waiting":
+                    record.stop("lost")
+            running = [record for record in self._records.values() if not record.finished]
+        self._admission.review()
+        for record in running:
+            record.wait(deadline - time.monotonic())
+        keys = {record.key for record in running}
+        with self._lock:
+            grace = min(deadline - time.monotonic(), _SECONDS_TO_BE_COLLECTED)
+            self._lock.wait_for(lambda: keys.isdisjoint(self._records), grace)
 
     def abandon_all(self) -> None:
         with self._lock:
@@ -124,34 +152,42 @@ class Jobs:
         # A job that ended in a fault of ours may be tried again.
         return bool((record := self._records.get(key)) and not record.fault)
 
-    def _register(self, job: Job, backend: Backend, cancelled: bool) -> None:
+    def _reap(self) -> list[Path]:
+        return reaping.reap(self._work, self.backends, self._live.__contains__)
+
+    def _check_open(self) -> None:
         if self._closed:
             raise BrokerError("The sandbox broker is shutting down. Try again.")
+
+    def _register(self, job: Job, backend: Backend, cancelled: bool, held: ExitStack) -> None:
+        self._check_open()
         self.forget(job["key"])
+        if self._guarded and not self._guard:
+            self._guard = self._post_guard()
         bare = runner.bare_result(job, backend, self.cache)
         record = Record.create(self._results / fresh_name(), job["key"], bare)
-        self._records[job["key"]] = record
         if cancelled:
             record.stop("cancelled")
-            return
-        self._guard = self._guard or self._post_guard()
-        self._activity.work(partial(self._run, job, record, backend))
+        else:
+            self._activity.work(partial(self._run, job, record, backend, held.pop_all()))
+        self._records[job["key"]] = record
 
-    def _run(self, job: Job, record: Record, backend: Backend) -> None:
+    def _run(self, job: Job, record: Record, backend: Backend, held: ExitStack) -> None:
         folder = self._work / f"{backend.name}-{record.folder.name}"
         keep_waiting = partial(record.enter, "waiting")
-        with ExitStack() as afterwards:  # Unwound once the result is out.
-            try:
-                with self._admission.place(record.bare["limits"], backend, keep_waiting):
-                    run = runner.Run(job, record, backend, self.cache, afterwards)
-                    record.finish(run.execute(folder))
-            except BrokerError as error:
-                record.fail(str(error))
-            except Exception as error:
-                traceback.print_exc()
-                record.fail(f"The sandbox broker failed: {error}")
-        # Not reached if a sandbox could not be removed: the folder then has it reaped later.
-        trees.delete(folder)
+        self._live.add(folder.name)
+        held.callback(self._live.remove, folder.name)
+        with held:
+            with ExitStack() as afterwards:  # Unwound once the result is out.
+                try:
+                    with self._admission.place(record.bare["limits"], backend, keep_waiting):
+                        run = runner.Run(job, record, backend, self.cache, afterwards)
+                        record.finish(run.execute(folder))
+                except Exception as error:
+                    record.fail(str(as_fault(error)))
+            # Not reached if a sandbox could not be removed: the folder then has it reaped later.
+            trees.delete(folder)
+        record.save()
 
     def _post_guard(self) -> subprocess.Popen[bytes]:
         """A shell that outlives us. If we leave work behind, it starts a daemon to reap it."""
@@ -162,15 +198,3 @@ class Jobs:
             stdin=subprocess.PIPE,
             start_new_session=True,
         )
-
-
-def _check_names(job: Job) -> None:
-    """These become file names and Git arguments."""
-    hexadecimal = "[0-9a-f]{64}"
-    names = [(job["key"], r"[\w.-]{1,128}"), (job["image_digest"], f"sha256:{hexadecimal}")]
-    names += [(item["sha256"], hexadecimal) for item in job["inputs"]]
-    if source := job["source"]:
-        names += [(source["pack_sha256"], hexadecimal), (source["commit_sha"], "[0-9a-f]{40}")]
-    for name, pattern in names:
-        if not re.fullmatch(pattern, name, re.ASCII):
-            raise BrokerError(f"The job's name or hash {name!r} does not match {pattern}.")

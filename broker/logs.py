@@ -1,11 +1,10 @@
 """One stream of one step: its head on disk, its tail in memory, the flood between them nowhere."""
 
 import threading
-from itertools import chain
 from pathlib import Path
 
 from broker import layout
-from broker.blobs import Blobs, chunks
+from broker.blobs import Blobs
 from broker.protocol import Cut, Log
 
 _MARKER = b"\n[... %d bytes cut ...]\n"
@@ -21,12 +20,18 @@ class Capture:
         self._tail_bytes = min(room // 2, _MAX_TAIL)
         self._head_bytes = room - self._tail_bytes
         self._tail = bytearray()
+        self._unwritten = bytearray()  # what a full disk has not taken yet
+        path.touch()
         self.written = 0
 
     def write(self, data: bytes) -> None:
         if self.written < self._limit:
-            with self._path.open("ab") as head:
-                head.write(data[: self._limit - self.written])
+            self._unwritten += data[: self._limit - self.written]
+            try:
+                self._flush()
+            except OSError:
+                if len(self._unwritten) > _MAX_TAIL:
+                    raise
         with self._changed:
             self.written += len(data)
             self._tail += data
@@ -40,16 +45,22 @@ class Capture:
             return bytes(self._tail[len(self._tail) - fresh :]), self.written
 
     def finish(self, store: Blobs) -> Log:
-        cut, ending = None, []
-        with self._path.open("a+b") as head:
-            if self.written > self._limit:
-                cut = Cut(head_bytes=self._head_bytes, tail_bytes=self._tail_bytes)
-                head.truncate(self._head_bytes)
-                marker = _MARKER % (self.written - self._head_bytes - self._tail_bytes)
-                ending = [marker, bytes(self._tail[len(self._tail) - self._tail_bytes :])]
-            head.seek(0)
-            sha256 = store.add(chain(chunks(head), ending))
+        self._flush()
+        cut = None
+        if self.written > self._limit:
+            cut = Cut(head_bytes=self._head_bytes, tail_bytes=self._tail_bytes)
+            with self._path.open("r+b") as log:
+                log.seek(self._head_bytes)
+                log.write(_MARKER % (self.written - self._head_bytes - self._tail_bytes))
+                log.write(self._tail[len(self._tail) - self._tail_bytes :])
+                log.truncate()
+        sha256 = store.adopt(self._path)
         self._path.unlink()
         with self._changed:
             del self._tail[:-_LIVE_BYTES]
         return Log(sha256=sha256, written_bytes=self.written, cut=cut)
+
+    def _flush(self) -> None:
+        with self._path.open("ab", buffering=0) as head:
+            while self._unwritten:
+                del self._unwritten[: head.write(self._unwritten)]

@@ -21,8 +21,7 @@ def blank_all(workspace: Workspace) -> set[str]:
         if len(os.fsencode(path)) > trees.MAX_PATH_BYTES:
             continue
         try:
-            with workspace.open(path) as file:
-                notebook = json.load(file)
+            notebook = json.loads(workspace.readable(path).read_bytes())
             _blank(notebook)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             continue  # Not a notebook. If it is a declared output, it is removed like any other.

@@ -4,7 +4,7 @@ import os
 import stat
 
 from broker import trees
-from broker.blobs import Blobs, chunks
+from broker.blobs import Blobs
 from broker.protocol import File, Keep, OutputProblem
 from broker.sources import stop_restoring
 from broker.workspace import Stamps, Workspace
@@ -86,6 +86,5 @@ class Outputs:
             return failed("link")
         if status.st_size > budget:
             return failed("over_budget", status.st_size)
-        with self._workspace.open(path) as file:
-            sha256 = self._store.add(chunks(file))
+        sha256 = self._store.adopt(self._workspace.readable(path))
         return File(path=printable(path), sha256=sha256, size=status.st_size, problem=None)

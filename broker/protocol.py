@@ -128,6 +128,7 @@ class RunningJob(TypedDict):
     phase: str  # as in Progress, or "finished" until it is acknowledged
     image_digest: str
     seconds: float
+    attended: bool  # whether a client is inside `Broker.attending` for it
 
 
 class Status(TypedDict):
@@ -139,3 +140,8 @@ class Status(TypedDict):
     gpus: bool
     images: list[str]
     jobs: list[RunningJob]
+
+
+class Trimmed(TypedDict):
+    freed_bytes: int
+    kept_bytes: int  # over the size asked for only if jobs are using that much

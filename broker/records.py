@@ -5,17 +5,20 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from broker import trees
 from broker.blobs import Blobs
-from broker.errors import BrokerError
+from broker.errors import BrokerError, as_fault
 from broker.logs import Capture
 from broker.protocol import Progress, Result, RunningJob, Stop
 
 Phase = Literal["waiting", "preparing", "setup", "run", "collecting"]
 Streams = dict[Literal["stdout", "stderr"], Capture]
 _SECONDS_BETWEEN_TEXTS = 0.25
+_ROOM_FOR_THE_RESULT = 64 << 10
 
 
 class Record:
@@ -28,28 +31,57 @@ class Record:
         self.fault: str | None = None
         self.stopped_by: Stop | None = None
         self._result = bare
+        self._unsaved = False
         self._phases: list[tuple[Phase, Streams]] = []
         self._interrupt: Callable[[Stop], None] | None = None
         self._began = self._ended = time.monotonic()
 
     @classmethod
     def create(cls, folder: Path, key: str, bare: Result) -> "Record":
-        folder.mkdir()
         record = cls(folder, key, bare)
-        record._save({**bare, "stopped_by": "lost"})  # True unless we live to replace it.
+        try:
+            (folder / "files").mkdir(parents=True)
+            # True unless we live to replace it.
+            record._write({**bare, "stopped_by": "lost"}, final=False)
+            (folder / "draft").write_bytes(bytes(_ROOM_FOR_THE_RESULT))  # The disk may fill.
+        except OSError:
+            trees.delete(folder)
+            raise
         return record
 
     @classmethod
-    def load(cls, folder: Path) -> "Record | None":
+    def load(cls, folder: Path, resume: Callable[["Record"], Result | None]) -> "Record | None":
         try:
             saved = json.loads((folder / "result").read_bytes())
         except (FileNotFoundError, ValueError):  # Acknowledged, or torn by a power cut.
             return None
-        return cls(folder, saved["key"], saved["result"], finished=True)
+        record = cls(folder, saved["key"], saved["result"], finished=saved.get("final", True))
+        if not record.finished:
+            try:
+                record.finish(resume(record) or record.bare)
+            except Exception as error:
+                record.fail(str(as_fault(error)))
+        return record
+
+    def save(self) -> None:
+        """On a full disk the result is served from memory, and this is called again later."""
+        with self.changed, suppress(OSError):
+            if self._unsaved and (self.folder / "result").exists():
+                self._write(self._result, final=True)
+                self._unsaved = False
 
     def erase(self) -> None:
         with self.changed:
             (self.folder / "result").unlink(missing_ok=True)
+
+    def read(self, sha256: str) -> Iterator[bytes]:
+        if sha256 not in self.files.names():
+            raise BrokerError(f"The sandbox's result holds no file {sha256[:64]}.")
+        try:
+            yield from self.files.read(sha256)
+        except BrokerError as error:  # As after a power cut. The job may now be started again.
+            self.fault = str(error)
+            raise
 
     def enter(self, phase: Phase, streams: Streams | None = None) -> bool:
         """False if the job has been stopped."""
@@ -77,9 +109,8 @@ class Record:
     def finish(self, result: Result) -> None:
         with self.changed:
             if not self.finished:
-                if (self.folder / "result").exists():
-                    self._save(result)
-                self._result = result
+                self._result, self._unsaved = result, True
+                self.save()
                 self._end()
 
     def fail(self, fault: str) -> None:
@@ -88,20 +119,27 @@ class Record:
                 self.fault = fault
                 self._end()
 
-    def result(self) -> Result:
+    def wait(self, seconds: float | None = None) -> None:
         with self.changed:
-            self.changed.wait_for(lambda: self.finished)
+            self.changed.wait_for(lambda: self.finished, seconds)
+
+    def result(self) -> Result:
+        self.wait()
         if self.fault:
             raise BrokerError(self.fault)
         return self._result
 
-    def summary(self) -> RunningJob:
-        phase = self._phases[-1][0] if self._phases else "preparing"
+    @property
+    def phase(self) -> Phase:
+        return self._phases[-1][0] if self._phases else "preparing"
+
+    def summary(self, attended: bool) -> RunningJob:
         return RunningJob(
             key=self.key,
-            phase="finished" if self.finished else phase,
+            phase="finished" if self.finished else self.phase,
             image_digest=self.bare["image_digest"],
             seconds=(self._ended if self.finished else time.monotonic()) - self._began,
+            attended=attended,
         )
 
     def watch(self) -> Iterator[Progress]:
@@ -142,7 +180,10 @@ class Record:
         self.finished, self._ended = True, time.monotonic()
         self.changed.notify_all()
 
-    def _save(self, result: Result) -> None:
+    def _write(self, result: Result, final: bool) -> None:
         draft = self.folder / "draft"
-        draft.write_text(json.dumps({"key": self.key, "result": result}))
+        draft.touch()
+        with draft.open("r+") as file:  # Over the room that was set aside.
+            file.write(json.dumps({"key": self.key, "result": result, "final": final}))
+            file.truncate()
         draft.rename(self.folder / "result")

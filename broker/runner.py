@@ -8,6 +8,7 @@ from broker import machine, notebooks, trees
 from broker.backends.base import Backend, Launch
 from broker.blobs import fresh_name
 from broker.cache import Cache
+from broker.collection import Collection
 from broker.disk import DiskBudget
 from broker.errors import Refused
 from broker.logs import Capture
@@ -64,7 +65,9 @@ class Run:
         except Refused as refusal:
             self._result["refused"] = printable(str(refusal))
         steps = (self._result["setup"], self._result["run"])
-        if not any(step and step["stopped_by"] for step in steps):
+        # A broker that shuts down while it collects has lost nothing.
+        collected = self._result["run"] and self._record.stopped_by == "lost"
+        if not (collected or any(step and step["stopped_by"] for step in steps)):
             self._result["stopped_by"] = self._record.stopped_by
         return self._result
 
@@ -95,14 +98,10 @@ class Run:
         result["run"] = self._step("run", job["run_argv"])
         if not result["run"]:
             return
+        collection = Collection(result, workspace, outputs, job["keep"], before)
+        collection.save(self._record)
         self._record.enter("collecting")
-        # Of a tree too deep to walk nothing is known; the step has been stopped for it.
-        with suppress(trees.TooDeep):
-            after = workspace.stamps()
-            result["changed_files"] = sorted(map(printable, workspace.changed_files(after)))
-            if job["keep"]:
-                result["kept"] = outputs.keep(job["keep"], before, after)
-        result["outputs"] = outputs.collect(self._limits["output_bytes"])
+        collection.finish()
 
     def _step(self, phase: Literal["setup", "run"], argv: list[str]) -> Step | None:
         record = self._record
@@ -120,6 +119,8 @@ class Run:
         self._afterwards.callback(box.remove)
         exit_code, seconds = supervisor.run(box, stdout, stderr, self._disk, self._seconds_left)
         self._seconds_left -= seconds
+        if self._disk.host_was_full:  # It was stopped, and may have left no room for its logs.
+            trees.delete(self._workspace.folder)
         return Step(
             exit_code=None if supervisor.stopped_by else exit_code,
             stopped_by=supervisor.stopped_by,
@@ -138,4 +139,6 @@ class Run:
             raise Refused("The command or its environment holds a NUL character.")
         if any(not name or "=" in name for name in env):
             raise Refused("An environment variable's name is empty or holds '='.")
-        return Launch(self._image, argv, env, directory, mounts, self._limits)
+        return Launch(
+            self._workspace.folder.name, self._image, argv, env, directory, mounts, self._limits
+        )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -147,7 +148,9 @@ def _finish(git: subprocess.Popen[bytes]) -> bytes:
     if not git.returncode:
         return output
     cause = errors.decode(errors="replace").strip().rpartition("\n")[2][:300]
-    if git.returncode < 0 or b"No space left" in errors or b"quota exceeded" in errors:
+    if git.returncode < 0 or re.search(
+        rb"No space left|quota exceeded|(unable|failed) to write", errors
+    ):
         raise BrokerError(f"The source could not be checked out: {cause}")
     raise Refused(f"The source cannot be checked out: {cause}")
 

@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from broker.backends.base import Box
 from broker.disk import DiskBudget
+from broker.errors import DiskFull
 from broker.logs import Capture
 from broker.protocol import Stop
 
-_FIRST_PAUSE, _USUAL_PAUSE, _LONGEST_PAUSE = 0.002, 0.02, 0.25
+_SHORTEST_PAUSE, _FIRST_PAUSE, _USUAL_PAUSE, _LONGEST_PAUSE = 0.0005, 0.002, 0.02, 0.25
 
 
 class Supervisor:
@@ -27,6 +28,10 @@ class Supervisor:
         self, box: Box, stdout: Capture, stderr: Capture, disk: DiskBudget, timeout: float
     ) -> tuple[int, float]:
         """The exit code and the seconds taken. On return, none of the processes is left."""
+        if disk.look_at_host().full:
+            raise DiskFull
+        host = threading.Thread(target=self._watch_host, args=[disk])
+        host.start()
         looks: list[Callable[[], Stop | None]] = [
             box.limit_hit,
             lambda: "disk" if disk.exceeded_now(box.processes) else None,
@@ -36,7 +41,7 @@ class Supervisor:
         try:
             box.start()
             began = time.monotonic()
-            threading.Thread(target=self._kill_when_due, args=[box, timeout]).start()
+            threading.Thread(target=self._kill_when_due, args=[box, disk, timeout]).start()
             exit_code = box.wait(stdout, stderr)
             seconds = time.monotonic() - began
         except BaseException:
@@ -44,15 +49,27 @@ class Supervisor:
             raise
         finally:
             self._over.set()
+            host.join()
         if self._fault:
             raise self._fault
         # The program may have ended between two looks.
         self.stopped_by = (
             self.stopped_by or box.limit_hit() or ("disk" if disk.exceeded() else None)
         )
-        if not self.stopped_by:
-            disk.check_host()
+        disk.look_at_host()
+        for stream in (stdout, stderr):
+            disk.hear(stream.since(0)[0])
+        # A write may have failed, so neither the numbers nor a crash are the experiment's own.
+        if disk.host_was_full and self.stopped_by not in ("disk", "cancelled", "lost"):
+            raise DiskFull
         return exit_code, seconds
+
+    def _watch_host(self, disk: DiskBudget) -> None:
+        """The less is free, the sooner the next look."""
+        while not (space := disk.look_at_host()).full:
+            if self._over.wait(min(max(space.seconds_to_fill, _SHORTEST_PAUSE), _USUAL_PAUSE)):
+                return
+        self._over.set()
 
     def _keep_looking(self, look: Callable[[], Stop | None]) -> None:
         pause, began = _FIRST_PAUSE, time.monotonic()
@@ -69,8 +86,8 @@ class Supervisor:
                 self._fault = error
                 self._over.set()
 
-    def _kill_when_due(self, box: Box, timeout: float) -> None:
-        if not self._over.wait(timeout):
+    def _kill_when_due(self, box: Box, disk: DiskBudget, timeout: float) -> None:
+        if not self._over.wait(min(timeout, threading.TIMEOUT_MAX)):
             self.stop("timeout")
-        if self.stopped_by or self._fault:
+        if self.stopped_by or self._fault or disk.host_was_full:
             box.kill()

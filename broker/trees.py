@@ -67,6 +67,15 @@ def _open_folder(parent: int | None, name: str) -> int:
     return os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
 
 
+def size(path: Path) -> int:
+    """What a file or folder takes on disk."""
+    try:
+        entries = [path.lstat(), *(status for _, status in walk(path))]
+    except (FileNotFoundError, TooDeep):
+        return 0
+    return sum({status.st_ino: status.st_blocks * 512 for status in entries}.values())
+
+
 def delete(path: Path) -> None:
     # Unlike shutil.rmtree, these two cope with any depth and with read-only folders.
     script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX "$1"; rm -rf -- "$1"; }'

@@ -12,6 +12,7 @@ from typing import Any
 from broker.errors import BrokerError, NoSandbox, UnknownJob
 
 CHUNK = 1 << 20
+_MAX_FRAME = 256 << 20
 _MESSAGE, _BYTES = b"M", b"B"
 _ERRORS = {error.__name__: error for error in (BrokerError, NoSandbox, UnknownJob)}
 
@@ -44,7 +45,9 @@ class Channel:
 
     def receive(self) -> Any:
         header = self._read(5)
-        payload = self._read(int.from_bytes(header[1:]))
+        if (size := int.from_bytes(header[1:])) > _MAX_FRAME:
+            raise BrokerError("A message to or from the sandbox broker is over 256 MB.")
+        payload = self._read(size)
         if header[:1] == _BYTES:
             return payload
         message = json.loads(payload)
@@ -72,39 +75,53 @@ class Channel:
 
 
 @contextmanager
-def _address(folder: Path) -> Iterator[str]:
-    if len(os.fsencode(folder / "socket")) < 100:
-        yield str(folder / "socket")
+def _short(address: Path) -> Iterator[str]:
+    if len(os.fsencode(address)) < 100:
+        yield str(address)
         return
     # A socket's address holds about 100 bytes, so a longer one goes through a short link.
     import tempfile
 
     with tempfile.TemporaryDirectory(dir="/tmp") as short:
-        os.symlink(folder, f"{short}/broker")
-        yield f"{short}/broker/socket"
+        os.symlink(address.parent, f"{short}/broker")
+        yield f"{short}/broker/{address.name}"
 
 
-def connect(folder: Path) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    with _address(folder) as address, suppress(FileNotFoundError, ConnectionError):
-        connection.connect(address)
-        return connection
-    connection.close()
-    return None
+def connect(address: Path) -> socket.socket | None:
+    with socket.socket(socket.AF_UNIX) as connection, _short(address) as short:
+        with suppress(FileNotFoundError, ConnectionError):
+            connection.connect(short)
+            return connection.dup()
+        return None
 
 
-def claim(folder: Path) -> tuple[int, int] | None:
-    """The folder's lock and its listening socket, or None while a daemon has them."""
-    lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+def listen(address: Path) -> socket.socket:
+    address.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener, _short(address) as short:
+        listener.bind(short)
+        listener.listen(socket.SOMAXCONN)
+        return listener.dup()
+
+
+def lock(folder: Path) -> int | None:
+    """A descriptor that holds the folder's lock, or None while a daemon has it."""
+    descriptor = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        (folder / "socket").unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX) as listener, _address(folder) as address:
-            listener.bind(address)
-            os.chmod(address, 0o600)
-            listener.listen(socket.SOMAXCONN)
-            return os.dup(lock), listener.detach()
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.dup(descriptor)
     except BlockingIOError:
         return None
     finally:
-        os.close(lock)
+        os.close(descriptor)
+
+
+def claim(folder: Path) -> tuple[int, int] | None:
+    """The folder's lock and its private socket, or None while a daemon has them."""
+    if (locked := lock(folder)) is None:
+        return None
+    try:
+        with listen(folder / "socket") as listener:
+            (folder / "socket").chmod(0o600)
+            return os.dup(locked), listener.detach()
+    finally:
+        os.close(locked)

@@ -5,7 +5,7 @@ import os
 import stat
 import subprocess
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from broker import layout, trees
 from broker.backends.base import Mount
@@ -41,6 +41,9 @@ class Workspace:
             own.mkdir(exist_ok=True)
             layout.hand_over(own)
         self.pristine = self.stamps()
+
+    def is_there(self) -> bool:
+        return self.root.exists()
 
     def stamps(self) -> Stamps:
         return {path: _stamp(status) for path, status in trees.walk(self.root)}
@@ -97,10 +100,10 @@ class Workspace:
         (self.root / path).write_bytes(content)
         layout.hand_over(self.root / path)
 
-    def open(self, path: str) -> IO[bytes]:
+    def readable(self, path: str) -> Path:
         """For a path known to be a regular file."""
         _unlock(self.root / path, 0o400)
-        return (self.root / path).open("rb")
+        return self.root / path
 
     def excuse(self, path: str, before: Stamp) -> None:
         """Our own edit of an untouched file is not the experiment's change."""
@@ -129,7 +132,7 @@ class Workspace:
         elif (status.st_mode ^ mode) & stat.S_IXUSR:
             return True
         else:
-            with self.open(path) as file:
+            with self.readable(path).open("rb") as file:
                 for chunk in chunks(file):
                     digest.update(chunk)
         return digest.hexdigest() != blob

@@ -17,27 +17,47 @@ if TYPE_CHECKING:
     from broker.backends.bubblewrap import Bubblewrap
     from broker.backends.docker_engine import Engine
 
+_NAMES = ("docker", "bubblewrap")
+
+
+def owner_of(folder: Path) -> str:
+    """Marks this folder's sandboxes and images. A copy of the folder gets another mark."""
+    identity = os.fsencode(f"{folder}:{folder.stat().st_ino}")
+    return f"forge-{hashlib.sha256(identity).hexdigest()[:16]}"
+
 
 class Backends:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        # Marks this folder's sandboxes. A copy of the folder gets another mark.
-        identity = os.fsencode(f"{folder}:{folder.stat().st_ino}")
-        self._owner = f"forge-{hashlib.sha256(identity).hexdigest()[:16]}"
+    def __init__(self, folder: Path, only: str = "auto") -> None:
+        self._folder, self._only = folder, only
+        self._owner = owner_of(folder)
         self._docker: Engine | None = None
         self._bubblewrap: Bubblewrap | None = None
 
-    def choose(self, name: str) -> "Backend":
-        if name == "docker":
-            return self._engine().for_jobs()
-        if name == "bubblewrap":
-            return self._bwrap()
-        if name != "auto":
+    def named(self, name: str) -> "Backend":
+        if name not in _NAMES:
             raise NoSandbox(f"FORGE_SANDBOX is {name!r}. Set it to auto, docker or bubblewrap.")
+        return self._engine().for_jobs() if name == "docker" else self._bwrap()
+
+    def in_use(self) -> list[str]:
+        return [backend.name for backend in (self._docker, self._bubblewrap) if backend]
+
+    def available(self) -> list["Backend"]:
+        found = []
+        for name in _NAMES:
+            with suppress(NoSandbox):
+                found.append(self.named(name))
+        return found
+
+    def choose(self, asked: str) -> "Backend":
+        name = self._only if asked == "auto" else asked
+        if self._only not in ("auto", name):
+            raise NoSandbox(f"This broker runs only {self._only}. Set FORGE_SANDBOX=auto.")
+        if name != "auto":
+            return self.named(name)
         reasons = []
-        for candidate in ("docker", "bubblewrap"):
+        for candidate in _NAMES:
             try:
-                return self.choose(candidate)
+                return self.named(candidate)
             except NoSandbox as error:
                 reasons.append(str(error))
         raise NoSandbox(

@@ -1,5 +1,6 @@
 """What a back end provides."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -23,6 +24,7 @@ class Mount(NamedTuple):
 
 
 class Launch(NamedTuple):
+    job: str  # the name of its work folder
     image: Image
     argv: list[str]
     env: dict[str, str]
@@ -61,7 +63,12 @@ class Backend(Protocol):
 
     def add_image(self, image: Image, layers: list[Path], scratch: Path) -> None: ...
 
+    def images(self) -> dict[str, int]:
+        """The names of the images that this broker keeps, and their sizes."""
+
+    def remove_image(self, name: str, discard: Callable[[Path], None]) -> None: ...
+
     def box(self, launch: Launch) -> Box: ...
 
-    def reap(self) -> None:
-        """Removes the sandboxes that an earlier daemon of this folder left."""
+    def reap(self, is_live: Callable[[str], bool]) -> None:
+        """Removes this broker's sandboxes, but for those of live jobs."""

@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from broker import cgroups, layout, machine
+from broker import cgroups, layout, machine, trees
 from broker.backends import seccomp
 from broker.backends.base import ENFORCED_BY_THE_BROKER, Launch
 from broker.backends.bubblewrap_box import ISOLATION, BubblewrapBox, Tools
@@ -62,29 +63,41 @@ class Bubblewrap:
                     apply(file, str(root))
             apply(io.BytesIO(top_layer()), str(root))
 
+    def images(self) -> dict[str, int]:
+        return {root.name: trees.size(root) for root in self._images.glob("*")}
+
+    def remove_image(self, name: str, discard: Callable[[Path], None]) -> None:
+        discard(self._images / name)
+
     def box(self, launch: Launch) -> BubblewrapBox:
         if launch.limits["gpus"]:
             raise Refused("GPUs need the Docker back end. Set FORGE_SANDBOX=docker.")
-        group = self._group(self._cgroups) if self._cgroups else None
+        group = self._group(self._cgroups, launch.job) if self._cgroups else None
         return BubblewrapBox(self._tools, self._images / launch.image.name, launch, group)
 
-    def reap(self) -> None:
+    def reap(self, is_live: Callable[[str], bool]) -> None:
         import psutil
+
+        def orphaned(mark: str) -> bool:
+            owner, _, rest = mark.partition(".")
+            return owner == self._owner and not is_live(rest.partition(".")[0])
 
         # They die with their daemon, unless it died in the instant before they asked to.
         for process in psutil.process_iter(["name", "cmdline"]):
-            if process.info["name"] == "bwrap" and self._owner in (process.info["cmdline"] or []):
+            if process.info["name"] == "bwrap" and any(
+                map(orphaned, process.info["cmdline"] or [])
+            ):
                 with suppress(psutil.Error):
                     process.kill()
         deadline = time.monotonic() + 2
         for parent in self._cgroups.values():
-            for folder in parent.glob(f"{self._owner}-*"):
-                group = cgroups.Group(self._cgroups, folder.name)
+            for name in filter(orphaned, os.listdir(parent)):
+                group = cgroups.Group(self._cgroups, name)
                 while not group.remove() and time.monotonic() < deadline:
                     time.sleep(0.01)
 
-    def _group(self, under: dict[str, Path]) -> cgroups.Group:
-        return cgroups.Group(under, f"{self._owner}-{fresh_name()}")
+    def _group(self, under: dict[str, Path], job: str) -> cgroups.Group:
+        return cgroups.Group(under, f"{self._owner}.{job}.{fresh_name()}")
 
     def _try_a_sandbox(self) -> None:
         bwrap = self._tools.bwrap
@@ -112,7 +125,7 @@ class Bubblewrap:
         under = cgroups.parents()
         # A CPU quota above an ancestor's is an error, so that controller may have to go.
         for attempt in (under, {name: under[name] for name in under if name != "cpu"}):
-            group = self._group(attempt)
+            group = self._group(attempt, "trial")
             try:
                 if attempt and all(os.access(f, os.W_OK) for f in group.create(limits, 0)):
                     return attempt

@@ -57,6 +57,7 @@ class BubblewrapBox:
         self._open = ExitStack()
         self._lock = threading.Lock()
         self._init: int | None = None  # a pidfd
+        self._killed = False
 
     def start(self) -> None:
         sources = [self._root, *(mount.source for mount in self._launch.mounts)]
@@ -74,7 +75,8 @@ class BubblewrapBox:
                 passed.callback(os.close, descriptor)
             opener = self._open.enter_context(open(gate_write, "wb", 0))
             command = [*self._tools.as_sandbox_user(sources), self._tools.bwrap]
-            command += ["--unsetenv", self._tools.owner, "--args", str(arguments)]
+            mark = f"{self._tools.owner}.{self._launch.job}"  # by which an orphan is found
+            command += ["--unsetenv", mark, "--args", str(arguments)]
             self._spawn([*command, "--", *self._launch.argv], descriptors)
         if line := self._status.readline():
             with suppress(ProcessLookupError, BrokenPipeError):  # `wait` says why it is gone.
@@ -96,8 +98,10 @@ class BubblewrapBox:
                         selector.unregister(key.fileobj)
         self.processes.init = None
         exit_code = self._process.wait()
-        if b"exit-code" in self._status.read() or exit_code != 1 or self.limit_hit():
+        if b"exit-code" in self._status.read() or self._killed or self.limit_hit():
             return exit_code if exit_code >= 0 else 128 - exit_code
+        if exit_code != 1:
+            raise BrokerError("Something outside the sandbox killed it.")
         # The command never started, so these are bubblewrap's own words.
         complaint = stderr.since(0)[0].decode(errors="replace").strip()
         if complaint.startswith("bwrap: execvp"):
@@ -113,6 +117,7 @@ class BubblewrapBox:
         )
 
     def kill(self) -> None:
+        self._killed = True
         with self._lock, suppress(ProcessLookupError):
             if self._init is not None:
                 signal.pidfd_send_signal(self._init, signal.SIGKILL)
@@ -159,6 +164,7 @@ class BubblewrapBox:
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     pass_fds=descriptors,
+                    start_new_session=True,  # Ctrl-C is for the broker alone.
                 )
             )
         except OSError as error:

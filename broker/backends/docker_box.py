@@ -19,6 +19,7 @@ from broker.processes import Processes
 from broker.protocol import Stop
 
 OWNER_LABEL = "research-forge.broker"
+JOB_LABEL = "research-forge.job"
 _STDERR = 2
 
 
@@ -34,6 +35,11 @@ def engine_faults() -> Iterator[None]:
             ) from error
         if "Minimum memory limit" in str(error.explanation):
             raise Refused("Docker needs resources.memory_mb to be at least 6.") from error
+        if "bind source path does not exist" in str(error.explanation):
+            raise BrokerError(
+                "The Docker engine does not see the broker's folder. If the broker runs in a "
+                "container, mount the folder there at the path that it has on the host."
+            ) from error
         raise BrokerError(f"Docker failed: {error.explanation}") from error
     except (DockerException, OSError) as error:
         raise BrokerError(f"Docker failed: {error}") from error
@@ -90,7 +96,7 @@ class DockerBox:
                 environment=launch.env,
                 working_dir=launch.working_directory,
                 network_disabled=True,  # Loopback remains, and the start takes half the time.
-                labels={OWNER_LABEL: owner},
+                labels={OWNER_LABEL: owner, JOB_LABEL: launch.job},
                 host_config=host_config,
                 use_config_proxy=False,
             )["Id"]

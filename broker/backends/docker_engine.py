@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import socket
+import sys
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,7 +19,7 @@ from docker.utils import version_lt
 from broker import cgroups, layout, machine
 from broker.backends import seccomp
 from broker.backends.base import ENFORCED_BY_THE_BROKER, Launch
-from broker.backends.docker_box import OWNER_LABEL, DockerBox, engine_faults
+from broker.backends.docker_box import JOB_LABEL, OWNER_LABEL, DockerBox, engine_faults
 from broker.blobs import chunks
 from broker.errors import BrokerError, NoSandbox
 from broker.images import Image, top_layer
@@ -47,8 +49,7 @@ class Engine:
         self.memory_mb = info["MemTotal"] // layout.MB
         hook = shutil.which("nvidia-container-runtime-hook")
         self.gpus = bool(hook or "nvidia" in info["Runtimes"])
-        # An engine in a virtual machine, as on macOS, keeps its cgroups and processes from us.
-        self._beside_us = cgroups.ROOT.exists() and info["Name"] == os.uname().nodename
+        self._beside_us = info["Name"] == os.uname().nodename and _shows_its_processes(address)
         # An older engine's own profile allows vsock, which the network namespace does not hold.
         old = version_lt(self._api.api_version, "1.42")
         self._security = [f"seccomp={seccomp.docker_profile()}"] if old else []
@@ -81,21 +82,42 @@ class Engine:
 
     def has_image(self, image: Image) -> bool:
         with engine_faults():
-            return self._holds(_tag(image))
+            if self._holds(self._tag(image.name)):
+                return True
+            for loaded in self._api.images(f"{_REPOSITORY}:{image.name}-*", quiet=True):
+                with suppress(NotFound):  # The other broker has just evicted it.
+                    return self._api.tag(loaded, *self._tag(image.name).split(":"))
+            return False
 
     def add_image(self, image: Image, layers: list[Path], scratch: Path) -> None:
         for layer in layers:
             with layer.open("rb") as file:
                 check(file)
         with engine_faults():
-            for line in self._api.load_image(_archive(image, layers), quiet=True):
+            for line in self._api.load_image(
+                _archive(image, layers, self._tag(image.name)), quiet=True
+            ):
                 if "error" in line:
                     raise BrokerError(f"Docker could not load the image: {line['error']}")
+
+    def images(self) -> dict[str, int]:
+        prefix, _, suffix = self._tag("*").partition("*")
+        with engine_faults():
+            return {
+                tag.removeprefix(prefix).removesuffix(suffix): image["Size"]
+                for image in self._api.images(self._tag("*"))
+                for tag in image["RepoTags"]
+                if tag.endswith(suffix)
+            }
+
+    def remove_image(self, name: str, discard: Callable[[Path], None]) -> None:
+        with engine_faults(), suppress(NotFound):
+            self._api.remove_image(self._tag(name))
 
     def box(self, launch: Launch) -> DockerBox:
         return DockerBox(
             self._api,
-            _tag(launch.image),
+            self._tag(launch.image.name),
             launch,
             owner=self._owner,
             hosts=self._hosts,
@@ -104,12 +126,13 @@ class Engine:
             security=self._security,
         )
 
-    def reap(self) -> None:
+    def reap(self, is_live: Callable[[str], bool]) -> None:
         with engine_faults():
             ours = {"label": f"{OWNER_LABEL}={self._owner}"}
             for container in self._api.containers(all=True, filters=ours):
-                with suppress(DockerException):  # Its removal is under way already.
-                    self._api.remove_container(container, force=True)
+                if not is_live(container["Labels"].get(JOB_LABEL)):
+                    with suppress(DockerException):  # Its removal is under way already.
+                        self._api.remove_container(container, force=True)
 
     def save_image(self, reference: str, pull: bool) -> Iterator[bytes]:
         advice = "Check the name and `docker pull` it, or add a `docker save` file instead."
@@ -128,18 +151,29 @@ class Engine:
             cause = getattr(error, "explanation", None) or error
             raise BrokerError(f"Docker cannot get {reference} ({cause}). {advice}") from error
 
+    def _tag(self, name: str) -> str:
+        """Each broker has a tag of its own, and the engine keeps an image until its last goes."""
+        return f"{_REPOSITORY}:{name}-{self._owner}"
+
     def _holds(self, reference: str) -> bool:
         with suppress(NotFound):
             return bool(self._api.inspect_image(reference))
         return False
 
 
-def _tag(image: Image) -> str:
-    # By tag, because an image's id depends on the engine's store.
-    return f"{_REPOSITORY}:{image.name}"
+def _shows_its_processes(address: str) -> bool:
+    """An engine in a virtual machine does not, nor one outside the container that we are in."""
+    if sys.platform != "linux":
+        return False
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        probe.connect(address.removeprefix("unix://"))
+        engine = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # 0 if out of sight
+        groups = [*cgroups.of(engine).values(), *cgroups.of(os.getpid()).values()]
+        return bool(groups) and all(group.exists() and ".." not in group.parts for group in groups)
+    return False
 
 
-def _archive(image: Image, layers: list[Path]) -> Iterator[bytes]:
+def _archive(image: Image, layers: list[Path], tag: str) -> Iterator[bytes]:
     """A `docker save` tar whose config holds no ENTRYPOINT, USER, VOLUME or HEALTHCHECK."""
     top = top_layer()
     names = [*image.layers, hashlib.sha256(top).hexdigest()]
@@ -149,7 +183,7 @@ def _archive(image: Image, layers: list[Path]) -> Iterator[bytes]:
         "config": {},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{name}" for name in names]},
     }
-    manifest = [{"Config": "config.json", "RepoTags": [_tag(image)], "Layers": names}]
+    manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": names}]
     members: dict[str, bytes | Path] = {layer.name: layer for layer in layers}
     members |= {
         names[-1]: top,

@@ -1,7 +1,7 @@
 """The system calls that a sandbox may not make. No experiment needs them."""
 
 import json
-import tempfile
+import os
 
 from broker.errors import NoSandbox
 
@@ -59,7 +59,7 @@ def program() -> bytes:
         for name in names:
             if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != _UNKNOWN_CALL:
                 rules.add_rule(seccomp.ERRNO(code), name, *tests)
-    with tempfile.TemporaryFile() as file:
+    with open(os.memfd_create("seccomp"), "r+b") as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()

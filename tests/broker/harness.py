@@ -20,6 +20,7 @@ import docker
 import psutil
 
 import broker
+from broker.backends import owner_of
 from broker.client import Broker
 from tests.images import base_image
 
@@ -65,9 +66,9 @@ def _python_of_an_ordinary_user(home):
 
 
 class Sandbox:
-    def __init__(self, backend, user):
+    def __init__(self, backend, user, under=None):
         self.backend = backend
-        self.home = Path(tempfile.mkdtemp(prefix="forge-broker-")).resolve()
+        self.home = Path(tempfile.mkdtemp(prefix="forge-broker-", dir=under)).resolve()
         # Longer than a socket's address may be, and awkward for shells and mount options.
         self.folder = self.home / ("a long, odd: name " * 6) / "broker"
         self.folder.mkdir(parents=True)
@@ -78,7 +79,7 @@ class Sandbox:
             for path in (self.home, *self.home.rglob("*")):
                 os.chown(path, ORDINARY_UID, ORDINARY_UID)
         self.image, files = base_image()
-        self.blobs, self.asked, self._derived = dict(files), [], []
+        self.blobs, self.asked = dict(files), []
         self.client = self.another_client()
 
     def another_client(self, backend=None):
@@ -86,11 +87,16 @@ class Sandbox:
 
     def destroy(self):
         self.client.stop()
+        owner = owner_of(self.folder)
         shutil.rmtree(self.home)
         with docker.APIClient() as engine:
-            for name in self._derived:
-                for image in engine.images(f"research-forge-sandbox:{name}-{self.uid}-*"):
-                    engine.remove_image(next(tag for tag in image["RepoTags"] if name in tag))
+            for image in engine.images(f"research-forge-sandbox:*-{owner}"):
+                for tag in image["RepoTags"]:
+                    # The base image stays loaded for the next broker, under one spare tag.
+                    if tag.endswith(owner):
+                        if self.image.removeprefix("sha256:") in tag:
+                            engine.tag(tag, *tag.replace(owner, "tests").split(":"))
+                        engine.remove_image(tag)
 
     def put(self, content):
         sha256 = hashlib.sha256(content).hexdigest()
@@ -170,13 +176,15 @@ class Sandbox:
         ).stdout
         return {"pack_sha256": self.put(pack), "commit_sha": heads[0]}
 
+    def phases(self):
+        return {job["key"]: job["phase"] for job in self.client.status()["jobs"]}
+
     def derived_image(self, *layers, on_base=True, **settings):
         config = json.loads(self.blobs[self.image.removeprefix("sha256:")].read_bytes())
         below = config["rootfs"]["diff_ids"] if on_base else []
         config["rootfs"]["diff_ids"] = below + [f"sha256:{self.put(tar)}" for tar in layers]
         config["config"] |= settings
-        self._derived.append(self.put(json.dumps(config).encode()))
-        return f"sha256:{self._derived[-1]}"
+        return f"sha256:{self.put(json.dumps(config).encode())}"
 
     def daemon(self):
         for process in psutil.process_iter(["cmdline", "name"]):

@@ -12,10 +12,6 @@ from broker.client import Broker, BrokerError, NoSandbox, UnknownJob
 from tests.broker.harness import eventually, layer, marker, repository
 
 
-def phases(sandbox):
-    return {job["key"]: job["phase"] for job in sandbox.client.status()["jobs"]}
-
-
 def test_watch_gives_each_phase_and_the_log_while_it_runs(sandbox):
     key = sandbox.start("echo ü >&2; sleep 600", setup="echo ready")
     seen = []
@@ -30,7 +26,7 @@ def test_watch_gives_each_phase_and_the_log_while_it_runs(sandbox):
         ("run",),
         ("run", "stderr", "ü\n"),
     ]
-    assert phases(sandbox)[key] == "finished"
+    assert sandbox.phases()[key] == "finished"
     sandbox.client.acknowledge(key)
 
 
@@ -98,7 +94,7 @@ def test_jobs_wait_for_memory_without_losing_time_and_small_ones_pass(fresh):
     waiting = fresh.start(["true"], memory_mb=most, timeout_seconds=2)
     cancelled = fresh.start(["true"], memory_mb=most)
     assert fresh.output_of("sleep 2; echo small", memory_mb=64) == "small\n"
-    assert phases(fresh) == {long: "run", waiting: "waiting", cancelled: "waiting"}
+    assert fresh.phases() == {long: "run", waiting: "waiting", cancelled: "waiting"}
     fresh.client.cancel(cancelled)
     result = fresh.finish(cancelled)
     assert (result.stopped_by, result.run) == ("cancelled", None)
@@ -111,7 +107,7 @@ def test_long_jobs_that_fill_the_cpus_leave_a_place_for_a_short_one(fresh):
     limits = {"cpus": fresh.client.status()["cpus"], "memory_mb": 64}
     for _ in range(4):
         fresh.start(["sleep", "600"], timeout_seconds=600, **limits)
-    eventually(lambda: sorted(phases(fresh).values()) == ["run", "run", "run", "waiting"])
+    eventually(lambda: sorted(fresh.phases().values()) == ["run", "run", "run", "waiting"])
     assert fresh.output_of("echo short", timeout_seconds=30, **limits) == "short\n"
 
 
