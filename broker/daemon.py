@@ -142,7 +142,7 @@ class Daemon:
         channel.send(answer=None)
 
     def _on_acknowledge(self, channel: Channel, key: str) -> None:
-        self._jobs.forget(key)
+        self._jobs.acknowledge(key)
         channel.send(answer=None)
 
     def _on_save_image(self, channel: Channel, reference: str, pull: bool) -> None:

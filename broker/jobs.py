@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -38,6 +39,7 @@ class Jobs:
         self._lock = threading.Condition()  # notified when a job is forgotten
         self._records: dict[str, Record] = {}
         self._live: set[str] = set()  # the names of the work folders in use
+        self._acknowledged: deque[str] = deque(maxlen=10_000)
         self._uploads: dict[threading.Event, str] = {}
         self._guard: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -70,7 +72,7 @@ class Jobs:
         key = job["key"]
         if self._has(key):
             return
-        self._check_open()
+        self._check_welcome(key)
         cancelled = threading.Event()
 
         def fetch_until_cancelled(sha256: str) -> Iterator[bytes]:
@@ -111,7 +113,11 @@ class Jobs:
                 record.stop("cancelled")
         self._admission.review()
 
-    def forget(self, key: str) -> None:
+    def acknowledge(self, key: str) -> None:
+        self._acknowledged.append(key)
+        self._forget(key)
+
+    def _forget(self, key: str) -> None:
         def delete(record: Record) -> None:
             record.wait()
             trees.delete(record.folder)
@@ -155,13 +161,15 @@ class Jobs:
     def _reap(self) -> list[Path]:
         return reaping.reap(self._work, self.backends, self._live.__contains__)
 
-    def _check_open(self) -> None:
+    def _check_welcome(self, key: str) -> None:
+        if key in self._acknowledged:  # A worker that was paused past its lease may ask.
+            raise BrokerError(f"Job {key} is over, and does not run again.")
         if self._closed:
             raise BrokerError("The sandbox broker is shutting down. Try again.")
 
     def _register(self, job: Job, backend: Backend, cancelled: bool, held: ExitStack) -> None:
-        self._check_open()
-        self.forget(job["key"])
+        self._check_welcome(job["key"])
+        self._forget(job["key"])
         if self._guarded and not self._guard:
             self._guard = self._post_guard()
         bare = runner.bare_result(job, backend, self.cache)

@@ -1,8 +1,9 @@
 """Turns a spec's command into a broker's job, and the job's result into stored evidence."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from broker.client import BrokerError
 from broker.protocol import Job, Keep, Progress
 from evidence import store
 from evidence.blobs import DamagedBlob
@@ -30,7 +31,7 @@ def job_for(key: str, spec: Spec, command: Command, source: Source) -> Job:
     env = dict.fromkeys(_THREAD_COUNTS, str(max(1, int(resources.cpus))))
     env |= {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
     env |= {} if notebooks else {"MPLBACKEND": "Agg"}
-    inputs = source.lfs_files | {item.path: item.sha256 for item in spec.inputs}
+    inputs = spec.input_files(source.lfs_files)
     return Job(
         key=key,
         image_digest=execution.image_digest,
@@ -82,6 +83,18 @@ def run_job(job: Job, seed: str | None, report: Callable[[Progress], object]) ->
         if store.put_chunks(broker.read(key, sha256)).sha256 != sha256:
             raise DamagedBlob(sha256, "came from the broker with other bytes")
     return run
+
+
+@contextmanager
+def transient(key: str) -> Iterator[None]:
+    """For a job that no ledger row names: it ends with the block, or with this process."""
+    broker = sandbox.broker()
+    with broker.attending(key):
+        try:
+            yield
+        finally:
+            with suppress(BrokerError):  # Once it is unattended, the sweep ends it.
+                broker.acknowledge(key)
 
 
 def _fits_in_a_bundle(path: str) -> bool:

@@ -86,10 +86,10 @@ def register(digest: str, label: str) -> Image:
     if known := Image.objects.filter(pk=digest).first():
         return known
     name = digest.removeprefix("sha256:")
-    if not store.exists(name) or store.size(name) > MAX_CONFIG_BYTES:
+    if not store.keep(name) or store.size(name) > MAX_CONFIG_BYTES:
         raise BadInput(f"The config of image {digest} is missing, or too large to be one.")
     config = parse_config(store.read_bytes(name))
-    if missing := [layer for layer in config.layers if not store.exists(layer)]:
+    if missing := [layer for layer in config.layers if not store.keep(layer)]:
         raise BadInput(f"Image {digest} lacks its layer sha256:{missing[0]}.")
     try:
         contents = read_contents(map(store.open_blob, config.layers), config.search_path)

@@ -4,12 +4,10 @@ import hashlib
 import json
 import uuid
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from broker.client import UnknownJob
 from broker.protocol import Job, Status
 from evidence import store
 from evidence.errors import BadInput
@@ -18,6 +16,7 @@ from missions.environments import bytecode
 from missions.environments.layers import MTIME
 from missions.environments.pythons import GUEST, Python, minor_of
 from missions.environments.targets import Target
+from missions.jobs import transient
 from missions.models import Image
 
 
@@ -82,32 +81,24 @@ class Workshop:
         def open_blob(sha256: str) -> IO[bytes]:
             return files[sha256].open("rb") if sha256 in files else store.open_blob(sha256)
 
-        with sandbox.reporting_faults() as broker:
-            job = _described(self._image, argv, hashes, output, broker.status())
-            key = job["key"]
-            try:
-                broker.start(job, open_blob)
-                for _ in broker.watch(key):
-                    pass
-                result = broker.result(key)
-                step = result["run"]
-                if not step:
-                    raise GuestFailed(self._image, f"{result['refused'] or result['stopped_by']}")
-                wanted = result["outputs"][0]["sha256"] if output else step["stdout"]["sha256"]
-                if step["exit_code"] == 0 and not step["stopped_by"] and wanted:
-                    return self._file(broker.read(key, wanted))
-                streams = (
-                    broker.read(key, log["sha256"]) for log in (step["stdout"], step["stderr"])
-                )
-                log = b"\n".join(map(b"".join, streams)).decode(errors="replace")
-                if step["stopped_by"]:
-                    log += f"\nStopped by the sandbox: {step['stopped_by']}"
-                raise GuestFailed(self._image, log)
-            finally:
-                # Also reached on Ctrl-C, with the job still running or not yet known.
-                with suppress(UnknownJob):
-                    broker.cancel(key)
-                    broker.acknowledge(key)
+        key = f"image-{uuid.uuid4().hex}"
+        with sandbox.reporting_faults() as broker, transient(key):
+            job = _described(key, self._image, argv, hashes, output, broker.status())
+            broker.start(job, open_blob)
+            for _ in broker.watch(key):
+                pass
+            result = broker.result(key)
+            step = result["run"]
+            if not step:
+                raise GuestFailed(self._image, f"{result['refused'] or result['stopped_by']}")
+            wanted = result["outputs"][0]["sha256"] if output else step["stdout"]["sha256"]
+            if step["exit_code"] == 0 and not step["stopped_by"] and wanted:
+                return self._file(broker.read(key, wanted))
+            streams = (broker.read(key, log["sha256"]) for log in (step["stdout"], step["stderr"]))
+            log = b"\n".join(map(b"".join, streams)).decode(errors="replace")
+            if step["stopped_by"]:
+                log += f"\nStopped by the sandbox: {step['stopped_by']}"
+            raise GuestFailed(self._image, log)
 
 
 def _sha256(path: Path) -> str:
@@ -116,12 +107,17 @@ def _sha256(path: Path) -> str:
 
 
 def _described(
-    image: Image, argv: list[str], inputs: dict[str, str], output: str | None, machine: Status
+    key: str,
+    image: Image,
+    argv: list[str],
+    inputs: dict[str, str],
+    output: str | None,
+    machine: Status,
 ) -> Job:
     # A question to the image must not queue behind long experiments for want of a whole machine.
     cpus = min(machine["cpus"], 4) if output else 1
     return {
-        "key": f"image-{uuid.uuid4().hex}",
+        "key": key,
         "image_digest": image.digest,
         "source": None,
         "inputs": [{"path": path, "sha256": sha256} for path, sha256 in inputs.items()],

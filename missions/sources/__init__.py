@@ -80,6 +80,8 @@ def register(
         lfs_files, committed_at = found.lfs_files, committed_at or found.committed_at
     for path, sha256 in lfs_files.items():
         _store_lfs_content(path, sha256, list(lfs_folders))
+    if known := stored(commit_sha):  # Sealed bundles name its pack.
+        return known
     return Source.objects.update_or_create(
         commit_sha=commit_sha,
         defaults={
@@ -92,7 +94,7 @@ def register(
 
 
 def _store_lfs_content(path: str, sha256: str, folders: list[Path]) -> None:
-    for folder in () if store.exists(sha256) else folders:
+    for folder in () if store.keep(sha256) else folders:
         with suppress(OSError), (folder / sha256[:2] / sha256[2:4] / sha256).open("rb") as file:
             store.put_stream(file)
     if not store.exists(sha256):

@@ -63,6 +63,7 @@ def fetch(url: str, revision: str, trusted: bool, progress: Progress) -> tuple[R
     folder = settings.FORGE_HOME / "cache" / "git" / hashlib.sha256(url.encode()).hexdigest()[:32]
     with FileLock(f"{folder}.lock"):
         cache = Repository.create(folder)
+        os.utime(folder)  # `forge gc` evicts by this time.
         if re.fullmatch("[0-9a-f]{40}", revision) and cache.commit(revision):
             return cache, revision
         progress(f"Fetching {url}")

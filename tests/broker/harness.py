@@ -66,9 +66,9 @@ def _python_of_an_ordinary_user(home):
 
 
 class Sandbox:
-    def __init__(self, backend, user, under=None):
+    def __init__(self, backend, user):
         self.backend = backend
-        self.home = Path(tempfile.mkdtemp(prefix="forge-broker-", dir=under)).resolve()
+        self.home = Path(tempfile.mkdtemp(prefix="forge-broker-")).resolve()
         # Longer than a socket's address may be, and awkward for shells and mount options.
         self.folder = self.home / ("a long, odd: name " * 6) / "broker"
         self.folder.mkdir(parents=True)

@@ -111,6 +111,20 @@ def test_long_jobs_that_fill_the_cpus_leave_a_place_for_a_short_one(fresh):
     assert fresh.output_of("echo short", timeout_seconds=30, **limits) == "short\n"
 
 
+def test_an_acknowledged_job_does_not_run_again(fresh):
+    key = fresh.start(["true"])
+    fresh.finish(key)
+    with pytest.raises(BrokerError, match="does not run again"):
+        fresh.start(["true"], key=key)
+
+
+def test_a_job_is_attended_only_while_its_client_is_there(fresh):
+    with fresh.client.attending("trial"):
+        fresh.start(["true"], key="trial")
+        assert fresh.client.status()["jobs"][0]["attended"]
+    eventually(lambda: not fresh.client.status()["jobs"][0]["attended"])
+
+
 def test_unknown_keys(fresh):
     fresh.client.cancel("unknown")
     fresh.client.acknowledge("unknown")

@@ -5,7 +5,7 @@ import pytest
 
 from broker.client import UnknownJob
 from tests.broker.conftest import USERS
-from tests.broker.harness import Sandbox, eventually, marker, sleepers
+from tests.broker.harness import Sandbox, eventually, marker, repository, sleepers
 
 
 def test_a_result_outlives_the_daemon_until_it_is_acknowledged(sandbox):
@@ -66,3 +66,20 @@ os.killpg(os.getpid(), 9)
     assert starter.returncode == -9
     eventually(lambda: not fresh.daemon())
     assert fresh.finish(job["key"]).stdout == "done\n"
+
+
+def test_a_daemon_killed_while_it_collects_does_not_lose_the_run(fresh, tmp_path):
+    # Hashing the second output takes long enough to be interrupted, and no room on disk.
+    key = fresh.start(
+        "echo $RANDOM | tee result > file; truncate -s 300M large",
+        source=fresh.source(repository(tmp_path, {"file": "text"})),
+        outputs=["result", "large"],
+        output_bytes=1 << 30,
+    )
+    daemon = fresh.daemon()
+    next(progress for progress in fresh.client.watch(key) if progress["phase"] == "collecting")
+    daemon.kill()
+    result = fresh.client.result(key)
+    assert (result["stopped_by"], result["changed_files"]) == (None, ["file"])
+    assert [file["sha256"] is None for file in result["outputs"]] == [False, False]
+    assert b"".join(fresh.client.read(key, result["outputs"][0]["sha256"])).strip().isdigit()
