@@ -12,7 +12,7 @@ from django.urls import path
 from django.utils.decorators import method_decorator
 
 from evidence.models import Event
-from forge_site import admin_accounts
+from forge_site.access import desk
 from forge_site.models import Token
 from missions.admin import approvals, records, sandboxes
 from missions.models import Approval, Image, Mission, Operation, Paper
@@ -37,7 +37,7 @@ class Desk(AdminSite):
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
-        """There are no passwords: people sign in by a one-time link."""
+        """There is one sign-in page, and it is throttled."""
         if not request.user.is_authenticated:
             return redirect("sign-in")
         if not self.has_permission(request):
@@ -52,5 +52,5 @@ site.register(Paper, records.Papers)
 site.register(Image, records.Images)
 site.register(Operation, records.Ledger)
 site.register(Event, records.Events)
-site.register(Token, admin_accounts.Tokens)
-site.register(User, admin_accounts.Accounts)
+site.register(Token, desk.Tokens)
+site.register(User, desk.Accounts)

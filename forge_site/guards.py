@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,16 +12,24 @@ from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, HttpResponse, parse_cookie
 from django.http.request import split_domain_port, validate_host
+from django.urls import resolve
 
 from evidence import documents
+from evidence.errors import Forbidden, Refusal, TooLarge
 from forge_site import accounts
+from forge_site.access import outages, policy, roles, throttles
 from missions import papers
+from missions.api.waiting import HUNG_UP
 from missions.pages.checking import MAX_BUNDLE_BYTES
 from studio.tools.reader import MAX_FILE_BYTES
 
 Application = Callable[..., Awaitable[None]]
 
-UPLOAD_LIMITS = {"/v1/papers": papers.MAX_BYTES + (1 << 20), "/v1/images": 64 << 30}
+UPLOAD_LIMITS = {
+    "/v1/papers": papers.MAX_BYTES + (1 << 20),
+    "/v1/images": 64 << 30,
+    "/api/research": MAX_FILE_BYTES + (1 << 20),
+}
 PAGE_UPLOAD_LIMITS = {
     "/missions/new/": papers.MAX_BYTES + (1 << 20),
     "/missions/new/spec/": papers.MAX_BYTES + 3 * documents.MAX_BYTES,
@@ -37,45 +46,77 @@ def _headers(scope: dict[str, Any]) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
 
 
-async def _signed_in(headers: dict[str, str]) -> bool:
-    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    return (await get_user({"session": SessionStore(key)})).is_authenticated
+async def _body_limit(scope: dict[str, Any], headers: dict[str, str]) -> int:
+    """Only somebody who may upload at an address gets its larger limit."""
+    path = scope["path"]
+    limit = UPLOAD_LIMITS.get(path) or PAGE_UPLOAD_LIMITS.get(path)
+    if not limit or "multipart/" not in headers.get("content-type", "").lower():
+        return documents.MAX_BYTES
+    if path in UPLOAD_LIMITS:
+        sent, address = headers.get("authorization", ""), throttles.network(scope["client"][0])
+        role = roles.power_of(await database_sync_to_async(accounts.bearer)(sent, address))
+    else:
+        key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+        user = await get_user({"session": SessionStore(key)})
+        if not user.is_authenticated:
+            return documents.MAX_BYTES
+        role = roles.role_of(user)
+    policy.check(role, resolve(path), "POST")
+    return limit
+
+
+def _check_proxy(scope: dict[str, Any], headers: dict[str, str]) -> None:
+    """Said in words, since the redirect to https would otherwise go round for ever."""
+    claimed = headers.get("x-forwarded-proto") == "https" and scope["scheme"] != "https"
+    if claimed and settings.SECURE_SSL_REDIRECT and scope["path"] != "/healthz":
+        raise Forbidden(
+            f"{scope['client'][0]} sent X-Forwarded-Proto. If it is your proxy, "
+            "add it to FORGE_TRUSTED_PROXIES."
+        )
+
+
+async def _refuse(send: Any, refusal: Refusal) -> None:
+    headers = {"Content-Type": "application/json", **outages.headers(refusal)}
+    fields = [(name.encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": refusal.http_status, "headers": fields})
+    body = json.dumps({"detail": str(refusal)}).encode()
+    await send({"type": "http.response.body", "body": body})
 
 
 def limit_bodies(application: Application) -> Application:
     """Django spools a whole body to disk before any view can refuse it, so this comes first."""
 
     async def limited(scope: dict[str, Any], receive: Any, send: Any) -> None:
-        headers, limit = _headers(scope), documents.MAX_BYTES
+        headers, received, answered = _headers(scope), 0, False
+        hung_up: Future[None] = Future()
 
-        async def refuse(status: int, detail: str) -> None:
-            fields = [(b"content-type", b"application/json")]
-            await send({"type": "http.response.start", "status": status, "headers": fields})
-            body = json.dumps({"detail": detail}).encode()
-            await send({"type": "http.response.body", "body": body})
-
-        upload = "multipart/" in headers.get("content-type", "")
-        if upload and scope["path"] in PAGE_UPLOAD_LIMITS and await _signed_in(headers):
-            limit = PAGE_UPLOAD_LIMITS[scope["path"]]
-        if upload and scope["path"] in UPLOAD_LIMITS:
-            if not await database_sync_to_async(accounts.bearer)(headers.get("authorization", "")):
-                return await refuse(401, accounts.NO_TOKEN)
-            limit = UPLOAD_LIMITS[scope["path"]]
-        too_large = f"The body is over the limit of {limit >> 20:,} MB."
-        if int(headers.get("content-length", 0)) > limit:
-            return await refuse(413, too_large)
-        received = 0
+        def check(size: int) -> None:
+            if size > limit:
+                raise TooLarge(f"The body is over the limit of {limit >> 20:,} MB.")
 
         async def counting() -> dict[str, Any]:
             nonlocal received
             message = await receive()
+            if message["type"] == "http.disconnect" and not hung_up.done():
+                hung_up.set_result(None)
             received += len(message.get("body", b""))
-            if received <= limit:
-                return message
-            await refuse(413, too_large)
-            return {"type": "http.disconnect"}
+            check(received)
+            return message
 
-        return await application(scope, counting, send)
+        async def sending(message: dict[str, Any]) -> None:
+            nonlocal answered
+            answered = True
+            await send(message)
+
+        try:
+            _check_proxy(scope, headers)
+            limit = await _body_limit(scope, headers)
+            check(int(headers.get("content-length", 0)))
+            await application(scope | {HUNG_UP: hung_up}, counting, sending)
+        except Exception as error:
+            if answered or not (refusal := outages.as_refusal(error)):
+                raise
+            await _refuse(send, refusal)
 
     return limited
 

@@ -20,6 +20,13 @@ DOCUMENTS = {
     "verified-result-v1": "studio.proposals.contracts.VerifiedResult",
 }
 NAMES = ["openapi", *DOCUMENTS]
+_ANY_CALL = {
+    "401": "No valid token",
+    "403": "Beyond the token's scope, or its holder's role",
+    "422": "Bad input",
+    "429": "Too many requests; see Retry-After",
+    "503": "The database or the store is out of reach, or the disk is full; see Retry-After",
+}
 
 
 class BearerScheme(OpenApiAuthenticationExtension):
@@ -36,9 +43,13 @@ def schema(name: str) -> dict[str, Any]:
         return dialect | import_string(DOCUMENTS[name]).model_json_schema()
     document = SchemaGenerator().get_schema(public=True)
     detail = {"application/json": {"schema": {"$ref": "#/components/schemas/Detail"}}}
+    document["components"]["responses"] = {
+        status: {"description": meaning, "content": detail} for status, meaning in _ANY_CALL.items()
+    }
+    shared = {status: {"$ref": f"#/components/responses/{status}"} for status in _ANY_CALL}
     for calls in document["paths"].values():
         for call in calls.values():
-            call["responses"]["401"] = {"description": "No valid token", "content": detail}
+            call["responses"] |= shared
     return document
 
 

@@ -1,5 +1,4 @@
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
@@ -12,9 +11,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="missions")),
     path("admin/", admin.site.urls),
     path("", include("forge_site.status.urls")),
-    path("sign-in/", views.sign_in, name="sign-in"),
-    path("sign-in/<str:secret>", views.sign_in_by_link),
-    path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),
+    path("", include("forge_site.access.urls")),
     path("language", login_not_required(set_language), name="language"),
     path("static/<path:path>", views.static_file),
     path("v1/openapi.json", schemas.OpenApi.as_view()),
@@ -22,3 +19,4 @@ urlpatterns = [
 ]
 handler403 = views.forbidden
 handler404 = views.not_found
+handler500 = views.failed

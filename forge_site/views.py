@@ -1,33 +1,17 @@
-from django.conf import settings
-from django.contrib import auth
+import sys
+
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET
+from django.views import defaults
 
-from evidence.errors import Refusal
-from forge_site import accounts
-
-
-@login_not_required
-def sign_in(request: HttpRequest) -> HttpResponse:
-    return render(request, "forge_site/sign_in.html")
-
-
-@login_not_required
-@never_cache
-@require_GET
-def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    if user := accounts.redeem(secret):
-        auth.login(request, user)
-    if request.user.is_authenticated:
-        return redirect(settings.LOGIN_REDIRECT_URL)
-    return render(request, "forge_site/sign_in.html", {"spent": True}, status=403)
+from evidence.errors import Forbidden, Outage, Refusal
+from forge_site.access import outages
 
 
 @login_not_required
@@ -38,15 +22,38 @@ def static_file(request: HttpRequest, path: str) -> HttpResponseBase:
     return HttpResponse(found, status=found.status_code, headers=headers)
 
 
+def _is_call(request: HttpRequest) -> bool:
+    return request.path.startswith(("/v1/", "/api/", "/metrics"))
+
+
 def _problem(request: HttpRequest, status: int, heading: str, detail: str) -> HttpResponse:
-    context = {"heading": heading, "detail": detail}
-    return render(request, "forge_site/problem.html", context, status=status)
+    if _is_call(request):
+        return JsonResponse({"detail": detail}, status=status)
+    name, context = "forge_site/problem.html", {"heading": heading, "detail": detail}
+    if status == Outage.http_status:  # The top bar would ask the database who is there.
+        return HttpResponse(render_to_string(name, context), status=status)
+    return render(request, name, context, status=status)
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    heading = _("Not allowed") if isinstance(refusal, Forbidden) else _("That cannot be done")
+    response = _problem(request, refusal.http_status, heading, str(refusal))
+    for name, value in outages.headers(refusal).items():
+        response[name] = value
+    return response
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if request.path.startswith(("/v1/", "/api/")):
-        return JsonResponse({"detail": "There is nothing at this address."}, status=404)
     return _problem(request, 404, _("Not found"), _("There is nothing at this address."))
+
+
+def failed(request: HttpRequest) -> HttpResponse:
+    """Also gets what a middleware raised, such as the session's query."""
+    if refusal := outages.as_refusal(sys.exception()):
+        return refused(request, refusal)
+    if _is_call(request):
+        return JsonResponse({"detail": "Forge failed. The server's log says why."}, status=500)
+    return defaults.server_error(request)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -62,6 +69,5 @@ class RefusalsAsPages(MiddlewareMixin):
     """A refusal that a page does not put beside a field is still a message, and not a 500."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, Refusal):
-            return _problem(request, error.http_status, _("That cannot be done"), str(error))
-        return None
+        refusal = outages.as_refusal(error)
+        return refused(request, refusal) if refusal else None

@@ -9,7 +9,7 @@ urlpatterns = [
     path("v1/missions/<uuid:mission_id>/cancel", missions.Cancel.as_view()),
     path("v1/missions/<uuid:mission_id>/bundle", missions.Bundle.as_view()),
     path("v1/missions/<uuid:mission_id>/patch", repair.Patch.as_view()),
-    path("v1/approvals/<uuid:approval_id>/decide", repair.Decide.as_view()),
+    path("v1/approvals/<uuid:approval_id>/decide", repair.Decide.as_view(), name="api-decide"),
     path("v1/approvals/<uuid:approval_id>/diff", repair.Diff.as_view()),
     path("v1/approvals/<uuid:approval_id>/patch", repair.Mail.as_view()),
     path("v1/papers", preparations.Papers.as_view()),

@@ -1,3 +1,4 @@
+from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -13,14 +14,16 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from evidence.errors import Conflict
-from missions.api import common
+from missions.api import common, idempotency
 from missions.api.parsing import ExactJSONParser
+from missions.api.waiting import WaitQuery, wait_until
 from studio import runs, serializers
 from studio.answers.bibtex import bibtex
 from studio.answers.report import Report
 from studio.deliveries import webhooks
 from studio.models import RUNNABLE, Run, Status
-from studio.teams.levels import team_for, unattended, without_search
+from studio.teams import stored
+from studio.teams.levels import unattended, without_search
 from studio.tools.reader import MAX_FILE_BYTES, read_upload
 
 _REFUSED = dict.fromkeys((404, 409), common.Detail)
@@ -36,37 +39,40 @@ class Runs(ListAPIView):
 
     @extend_schema(
         summary="Start a run",
-        parameters=[common.IDEMPOTENCY_KEY],
+        parameters=[idempotency.KEY],
         request=serializers.NewRun,
         responses={202: serializers.RunStarted, **dict.fromkeys((409, 413, 422), common.Detail)},
     )
-    @common.idempotent
+    @idempotency.idempotent
     def post(self, request: Request) -> Response:
         asked = common.validated(serializers.NewRun, request.data)
-        team = team_for(asked["level"])
+        team = stored.named(asked["level"])
         files = [read_upload(file.read(MAX_FILE_BYTES + 1), file.name) for file in asked["files"]]
         team = team if asked["search"] else without_search(team)
         team = unattended(team) if asked["unattended"] else team
         secret = webhooks.checked_secret(asked["webhook_url"], asked["webhook_secret"])
-        with transaction.atomic():
+
+        def start() -> object:
             run = runs.create(asked["question"], team, files, asked["max_cost_usd"])
             if secret:
                 webhooks.register(run, asked["webhook_url"], secret)
-        runs.enqueue(run.id)
-        signing = {"webhook_secret": secret} if secret else {}
-        return Response({"run_id": str(run.id), "status": run.status, **signing}, 202)
+            transaction.on_commit(partial(runs.enqueue, run.id))
+            signing = {"webhook_secret": secret} if secret else {}
+            return {"run_id": str(run.id), "status": run.status, **signing}
+
+        return idempotency.create(request, start, 202)
 
 
 class RunDetail(APIView):
     @extend_schema(
         summary="A run, with its answer once there is one",
-        parameters=[common.WaitQuery],
+        parameters=[WaitQuery],
         responses={200: serializers.RunReport, 404: common.Detail},
     )
     def get(self, request: Request, run_id: UUID) -> Response:
         get_object_or_404(Run, pk=run_id)
         working = Run.objects.filter(pk=run_id, status__in=RUNNABLE)
-        common.wait_until(request, run_id, lambda: not working.exists())
+        wait_until(request, run_id, lambda: not working.exists())
         return Response(Report(run_id).as_json())
 
 

@@ -18,7 +18,7 @@ class Closed(serializers.Serializer):
 class NewRun(Closed):
     question = serializers.CharField()
     level = serializers.CharField(
-        default=DEFAULT_LEVEL, help_text="quick, verified, deep or proposal"
+        default=DEFAULT_LEVEL, help_text="quick, verified, deep, proposal, or a saved team's name"
     )
     max_cost_usd = serializers.FloatField(default=None, allow_null=True)
     search = serializers.BooleanField(

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from evidence.errors import Conflict
 from missions.admin.listing import Record, code, column, link
 from missions.models import Approval, Mission, Status
-from missions.repair import approvals, review, rounds
+from missions.repair import approvals, deciding, review, rounds
 from missions.templatetags.workbench import badge, when
 
 A_PAGE = 10
@@ -27,10 +27,11 @@ class Decision(forms.Form):
     comment = forms.CharField(required=False, max_length=2000)
 
 
-def _case(approval: Approval) -> dict[str, object]:
+def _case(request: HttpRequest, approval: Approval) -> dict[str, object]:
     mission, pending = approval.mission, approval.status == Approval.Status.PENDING
     return {
         "review": review.of(approval),
+        "own": pending and deciding.barred_as_author(approval, cast(User, request.user)),
         "round": mission.tasks.filter(created_at__lte=approval.task.created_at).count() - 1,
         "failure": pending and rounds.failed_attempt(mission).detail,
         "logs": review.failing_logs(mission) if pending else {},
@@ -49,7 +50,7 @@ def pending(request: HttpRequest) -> HttpResponse:
     )
     context = {
         "page": page,
-        "cases": [_case(approval) for approval in page],
+        "cases": [_case(request, approval) for approval in page],
         "undiffed": undiffed.only("title", "waits_until").order_by("waits_until")[:20],
     }
     return render(request, "desk/pending.html", context)
@@ -94,4 +95,4 @@ class Decisions(Record):
             raise PermissionDenied
         if (approval := self.get_object(request, object_id)) is None:
             raise Http404
-        return render(request, "desk/approval.html", {"case": _case(approval)})
+        return render(request, "desk/approval.html", {"case": _case(request, approval)})

@@ -8,9 +8,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from missions import bundles, drafts, lifecycle, pinning, presentation, submission
-from missions.api import common, shapes
-from missions.api.common import IDEMPOTENCY_KEY, AfterQuery, Detail, EventPage, Paging, WaitQuery
+from missions.api import common, idempotency, shapes
+from missions.api.common import AfterQuery, Detail, EventPage, Paging
 from missions.api.parsing import ExactJSONParser, spec_in
+from missions.api.waiting import WaitQuery, wait_until
 from missions.models import SETTLED, Mission
 from missions.reach import Reach, quiet
 
@@ -34,16 +35,20 @@ class Missions(APIView):
     @extend_schema(
         operation_id="create_mission",
         request=shapes.SpecBody,
-        parameters=[IDEMPOTENCY_KEY],
+        parameters=[idempotency.KEY],
         responses={200: shapes.MissionCreated, 409: Detail, 413: Detail, 422: Detail},
     )
-    @common.idempotent
+    @idempotency.idempotent
     def post(self, request: Request) -> Response:
         document, text = spec_in(request.data)
         drafts.refuse_draft(document)
         pinned = pinning.pin(document, Reach.server(), quiet)
-        attempt = submission.submit(pinned, text, ring=True, created_by=request.user)
-        return Response(presentation.creation(attempt))
+
+        def submit() -> object:
+            attempt = submission.submit(pinned, text, ring=True, created_by=request.user)
+            return presentation.creation(attempt)
+
+        return idempotency.create(request, submit)
 
 
 class OneMission(APIView):
@@ -54,7 +59,7 @@ class OneMission(APIView):
     )
     def get(self, request: Request, mission_id: UUID) -> Response:
         awaited = Mission.objects.filter(pk=mission_id).exclude(status__in=SETTLED)
-        common.wait_until(request, mission_id, lambda: not awaited.exists())
+        wait_until(request, mission_id, lambda: not awaited.exists())
         mission = get_object_or_404(presentation.with_details(), pk=mission_id)
         return Response(presentation.as_json(mission))
 

@@ -1,6 +1,8 @@
 """Papers, images and freezing. Quick work answers at once; the rest, 202 and an address."""
 
 import json
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from uuid import UUID
 
@@ -16,9 +18,10 @@ from evidence.errors import BadInput, TooLarge
 from evidence.fields import validate
 from evidence.frozen import parse_spec
 from missions import drafts, papers, preparations
-from missions.api import common, shapes
-from missions.api.common import IDEMPOTENCY_KEY, Detail, WaitQuery
+from missions.api import common, idempotency, shapes
+from missions.api.common import Detail
 from missions.api.parsing import ExactJSONParser, spec_in
+from missions.api.waiting import WaitQuery, wait_until
 from missions.environments.request import Environment
 from missions.models import Preparation
 
@@ -28,7 +31,7 @@ _LATER = {202: shapes.Working, 409: Detail, 413: Detail, 422: Detail}
 
 def _answer(request: Request, preparation_id: UUID, seconds: float) -> Response:
     working = Preparation.objects.filter(pk=preparation_id, status__in=preparations.UNFINISHED)
-    common.wait_until(request, preparation_id, lambda: not working.exists(), seconds)
+    wait_until(request, preparation_id, lambda: not working.exists(), seconds)
     preparation = get_object_or_404(Preparation, pk=preparation_id)
     if preparation.status == Preparation.Status.SUCCEEDED:
         return Response(json.loads(preparation.result))
@@ -40,7 +43,19 @@ def _answer(request: Request, preparation_id: UUID, seconds: float) -> Response:
 
 
 def _start(request: Request, kind: str, work: object) -> Response:
-    return _answer(request, preparations.start(kind, work).pk, QUICK_SECONDS)
+    return idempotency.create(request, lambda: {"id": preparations.start(kind, work).pk})
+
+
+def _prepared(post: Callable[..., Response]) -> Callable[..., Response]:
+    """A repeated key follows the work that the first call started, wherever that has got to."""
+    start = idempotency.idempotent(post)
+
+    @wraps(post)
+    def answer(view: APIView, request: Request) -> Response:
+        common.validated(WaitQuery, request.query_params)
+        return _answer(request, UUID(str(start(view, request).data["id"])), QUICK_SECONDS)
+
+    return answer
 
 
 def _upload(file: Any) -> dict[str, str]:
@@ -53,10 +68,10 @@ class Papers(APIView):
     @extend_schema(
         operation_id="add_paper",
         request=shapes.PaperRequest,
-        parameters=[IDEMPOTENCY_KEY, WaitQuery],
+        parameters=[idempotency.KEY, WaitQuery],
         responses={200: shapes.Paper, **_LATER},
     )
-    @common.idempotent
+    @_prepared
     def post(self, request: Request) -> Response:
         given = common.validated(shapes.PaperRequest, request.data)
         if len(given) != 1:
@@ -75,10 +90,10 @@ class Images(APIView):
     @extend_schema(
         operation_id="add_image",
         request=shapes.ImageRequest,
-        parameters=[IDEMPOTENCY_KEY, WaitQuery],
+        parameters=[idempotency.KEY, WaitQuery],
         responses={200: shapes.Image, **_LATER},
     )
-    @common.idempotent
+    @_prepared
     def post(self, request: Request) -> Response:
         body = request.data
         if not isinstance(body, dict) or not body.keys() & {"file", "path", "reference"}:
@@ -99,10 +114,10 @@ class Freeze(APIView):
     @extend_schema(
         operation_id="freeze_spec",
         request=shapes.SpecBody,
-        parameters=[IDEMPOTENCY_KEY, WaitQuery],
+        parameters=[idempotency.KEY, WaitQuery],
         responses={200: dict, **_LATER},
     )
-    @common.idempotent
+    @_prepared
     def post(self, request: Request) -> Response:
         document, _ = spec_in(request.data)
         parse_spec(drafts.take_loose_forms(document).document)

@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from missions import presentation
-from missions.api import common, shapes
-from missions.api.common import IDEMPOTENCY_KEY, Detail, FileView
+from missions.api import common, idempotency, shapes
+from missions.api.common import Detail, FileView
 from missions.api.parsing import ExactJSONParser
 from missions.models import Approval, Mission
 from missions.repair import approvals, candidates
@@ -31,10 +31,10 @@ class Patch(APIView):
     @extend_schema(
         operation_id="offer_patch",
         request=shapes.PatchBody,
-        parameters=[IDEMPOTENCY_KEY],
+        parameters=[idempotency.KEY],
         responses={200: shapes.Approval, 404: Detail, 409: Detail, 413: Detail, 422: Detail},
     )
-    @common.idempotent
+    @idempotency.idempotent
     def post(self, request: Request, mission_id: UUID) -> Response:
         mission = get_object_or_404(Mission, pk=mission_id)
         given = common.validated(shapes.PatchBody, request.data)
@@ -42,7 +42,8 @@ class Patch(APIView):
         approval = approvals.offer(
             mission, given["diff"].encode(), given["reason"], user, ring=True
         )
-        return Response(presentation.approval_json(approval))
+        # Outside that transaction, since offering the same diff twice makes one approval anyway.
+        return idempotency.create(request, lambda: presentation.approval_json(approval))
 
 
 class Decide(APIView):

@@ -103,7 +103,7 @@ class PatchBody(s.Serializer):
 
 class Decision(s.Serializer):
     approved = s.BooleanField()
-    decided_by = s.CharField(max_length=200)
+    decided_by = s.CharField(max_length=200, help_text="Recorded after the account's own name.")
     action_hash = s.CharField(required=False, allow_null=True)
     comment = s.CharField(default="", allow_blank=True, max_length=2000)
 

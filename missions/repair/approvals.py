@@ -7,16 +7,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from evidence import store
-from evidence.errors import Conflict, Forbidden
+from evidence.errors import Conflict
 from missions import lifecycle, sources
 from missions.models import Approval, Attempt, Mission, Status
-from missions.repair import rounds
+from missions.repair import deciding, rounds
 from missions.repair.screening import Screened, screen
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
-
-DECIDE = "missions.decide_approval"
 
 
 @dataclass(frozen=True)
@@ -90,8 +88,7 @@ def decide(
     comment: str = "",
 ) -> Attempt | None:
     """The attempt that will run the candidate, if the diff was approved."""
-    if not user.has_perm(DECIDE):
-        raise Forbidden("This account may not decide approvals.")
+    deciding.check(approval, user, approved=approved)
     mission = approval.mission
     rounds.expire_overdue(ring=ring, pk=mission.pk)
     with transaction.atomic():
@@ -101,7 +98,8 @@ def decide(
             raise Conflict(f"The approval is {approval.status} already.")
         if action_hash is not None and action_hash.lower() != approval.action_hash:
             raise Conflict(f"The diff's hash is {approval.action_hash}, not the one you approved.")
-        approval.decided_by, approval.decided_by_account = decided_by, user
+        approval.decided_by = deciding.recorded_name(user, decided_by)
+        approval.decided_by_account = user
         approval.decided_at, approval.comment = timezone.now(), comment
         if not approved:
             rounds.set_approval(approval, Approval.Status.REJECTED)

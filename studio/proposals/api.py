@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 
 from evidence.errors import BadInput
 from missions import presentation
-from missions.api import common
+from missions.api import common, idempotency
 from missions.api.parsing import ExactJSONParser
 from missions.api.shapes import MissionCreated
 from missions.models import Mission
@@ -49,8 +49,8 @@ class HandedOff(s.Serializer):
     mission = MissionCreated()
 
 
-def _queued(run_id: UUID) -> Response:
-    return Response({"run_id": str(run_id), "status": Status.QUEUED}, 202)
+def _queued(run_id: UUID) -> dict[str, str]:
+    return {"run_id": str(run_id), "status": Status.QUEUED}
 
 
 class Clarification(APIView):
@@ -63,7 +63,7 @@ class Clarification(APIView):
         get_object_or_404(Run, pk=run_id)
         given = common.validated(Answers, request.data)
         replies.clarify(run_id, **given, by=request.user.get_username())
-        return _queued(run_id)
+        return Response(_queued(run_id), 202)
 
 
 class Route(APIView):
@@ -72,20 +72,21 @@ class Route(APIView):
         get_object_or_404(Run, pk=run_id)
         given = common.validated(Choice, request.data)
         replies.choose_route(run_id, **given, by=request.user.get_username())
-        return _queued(run_id)
+        return Response(_queued(run_id), 202)
 
 
 class Fork(APIView):
     @extend_schema(
         summary="Start a new run from a step of this one",
-        parameters=[common.IDEMPOTENCY_KEY],
+        parameters=[idempotency.KEY],
         request=ForkRequest,
         responses=_QUEUED,
     )
-    @common.idempotent
+    @idempotency.idempotent
     def post(self, request: Request, run_id: UUID) -> Response:
         get_object_or_404(Run, pk=run_id)
-        return _queued(forks.fork(run_id, **common.validated(ForkRequest, request.data)).id)
+        given = common.validated(ForkRequest, request.data)
+        return idempotency.create(request, lambda: _queued(forks.fork(run_id, **given).id), 202)
 
 
 class Proposal(APIView):
@@ -100,18 +101,20 @@ class Handoff(APIView):
 
     @extend_schema(
         operation_id="hand_off_proposal",
-        parameters=[common.IDEMPOTENCY_KEY],
+        parameters=[idempotency.KEY],
         request=HandoffBody,
         responses={200: HandedOff, **dict.fromkeys((409, 413, 422), common.Detail)},
     )
-    @common.idempotent
+    @idempotency.idempotent
     def post(self, request: Request) -> Response:
         body = request.data if isinstance(request.data, dict) else {}
         if wrong := body.keys() ^ {"proposal", "completion"}:
             raise BadInput(f"{min(wrong)[:80]}: the body must be {{proposal, completion}} exactly.")
         attempt = handoff.hand_off(body["proposal"], body["completion"], cast(User, request.user))
         proposal_id = attempt.task.mission.proposal_id
-        return Response({"proposal_id": proposal_id, "mission": presentation.creation(attempt)})
+        return idempotency.create(
+            request, lambda: {"proposal_id": proposal_id, "mission": presentation.creation(attempt)}
+        )
 
 
 class VerifiedResult(APIView):

@@ -1,6 +1,5 @@
 import json
 import uuid
-from datetime import timedelta
 from pathlib import Path
 
 import jsonschema
@@ -13,6 +12,7 @@ from rest_framework.test import APIClient
 
 from evidence.owner import owner
 from forge_site import accounts, schemas
+from forge_site.access import throttles
 from forge_site.models import Token
 from missions import lifecycle
 from missions.api import shapes
@@ -27,7 +27,8 @@ def _no_queue(monkeypatch):
     monkeypatch.setattr(lifecycle, "ring_queue", lambda *_: None)
 
 
-def test_every_call_needs_an_api_token(transactional_db):
+def test_every_call_needs_an_api_token(transactional_db, monkeypatch):
+    monkeypatch.setattr(throttles, "BAD_TOKENS_A_MINUTE", 10_000)
     link_secret = accounts.sign_in_link().rpartition("/")[2]
     for path, calls in schemas.schema("openapi")["paths"].items():
         address = "/".join(str(uuid.uuid4()) if p.endswith("}") else p for p in path.split("/"))
@@ -48,7 +49,7 @@ def test_a_sign_in_link_works_once_and_not_for_ever(client, transactional_db):
     assert b"No missions yet" in client.get("/missions/").content
     client.post("/sign-out")
     assert client.get(first).status_code == 403
-    Token.objects.update(created_at=timezone.now() - accounts.LINK_LIFETIME - timedelta(seconds=1))
+    Token.objects.update(expires_at=timezone.now())
     assert client.get(second).status_code == 403
     assert not owner().has_usable_password()
 
@@ -110,7 +111,7 @@ def test_the_list_is_paged_filtered_and_takes_a_fixed_number_of_queries(api, lab
     def queries():
         with CaptureQueriesContext(connection) as captured:
             api.get("/v1/missions")
-        return len(captured)
+        return sum('last_used_at" =' not in query["sql"] for query in captured)
 
     api.post("/v1/missions", {"spec": spec})
     lab.finish(Attempt.objects.get())

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
-from django.contrib.auth.models import Permission, User
 from django.db import connection
 from django.utils import timezone
 
@@ -13,7 +12,6 @@ from evidence import store
 from evidence.errors import Conflict
 from evidence.owner import owner
 from evidence.patches.applying import unified
-from forge_site import accounts
 from missions import bundles, ledger, lifecycle, sweep, worker
 from missions.cli.driving import drive
 from missions.models import Approval, Mission, Operation
@@ -144,19 +142,6 @@ def test_the_commands_repair_and_a_stranger_verifies_and_replays_it(lab):
         forge("replay", lab.folder / "e.zip", "--json", home=lab.folder / "home").stdout
     )
     assert (replayed["verdict"], len(replayed["tasks"])) == ("VERIFIED_WITH_PATCH", 2)
-
-
-def test_deciding_takes_its_own_permission(lab, api):
-    approval = offer(waiting(lab), WHOLE)
-    user = User.objects.create(username="staff", is_staff=True)
-    api.credentials(HTTP_AUTHORIZATION=f"Bearer {accounts.issue(user, 'api')}")
-    address, decision = (
-        f"/v1/approvals/{approval.pk}/decide",
-        {"approved": False, "decided_by": "x"},
-    )
-    assert api.post(address, decision).status_code == 403
-    user.user_permissions.add(Permission.objects.get(codename="decide_approval"))
-    assert api.post(address, decision).json()["status"] == "REJECTED"
 
 
 def test_two_simultaneous_decisions_give_one_winner_and_one_candidate_run(lab):

@@ -1,7 +1,5 @@
 """Missions in the states that pages show."""
 
-from django.contrib.auth.models import User
-
 from evidence.owner import owner
 from missions.repair import approvals
 
@@ -21,10 +19,6 @@ def waiting(lab):
 
 def offered(lab):
     return approvals.offer(waiting(lab), DIFF.encode(), "A typing slip.", owner(), ring=False)
-
-
-def staff(name="reader"):
-    return User.objects.create_user(name, is_staff=True)
 
 
 def hand_to_the_server(attempt):
