@@ -28,7 +28,7 @@ class _Checked(io.RawIOBase):
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer)
-        chunk = self._source.read(len(view))
+        chunk = self._source.read(min(len(view), CHUNK))
         self._digest.update(chunk)
         self._left -= len(chunk)
         # Checked before the last bytes are handed over: not every reader asks for the end.

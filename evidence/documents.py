@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections import Counter
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -19,6 +19,8 @@ MAX_VALUES = 100_000
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,6})?")
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_BROKEN = re.compile("[\0\ud800-\udfff]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _YAML_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -43,12 +45,10 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 
 
-def unique_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise BadInput(f"The key {key[:80]!r} is repeated.")
-        mapping[key] = value
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise BadInput(f"The key {key[:80]!r} is repeated.")
     return mapping
 
 
@@ -103,7 +103,7 @@ def _too_deep() -> BadInput:
 def _check(value: Any, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise _too_deep()
-    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+    if isinstance(value, str) and _BROKEN.search(value):
         raise BadInput(f"The text {value[:40]!a} holds a NUL or a broken character.")
     if isinstance(value, dict):
         value = [*value, *value.values()]
@@ -126,7 +126,7 @@ def _load_yaml(text: str) -> Any:
             if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
                 line = node.start_mark.line + 1
                 raise BadInput(f"Line {line}: a key must be plain text. Is a quote missing?")
-            mapping = unique_keys((key.value, convert(value)) for key, value in node.value)
+            mapping = unique_keys([(key.value, convert(value)) for key, value in node.value])
             merged = mapping.pop("<<", [])
             for base in merged if isinstance(merged, list) else [merged]:
                 if not isinstance(base, dict):
@@ -165,7 +165,7 @@ def dump_json(value: Any, *, as_floats: bool = False) -> str:
     if isinstance(value, list):
         return "[" + ",".join(dump_json(item, as_floats=as_floats) for item in value) + "]"
     if not isinstance(value, Decimal):
-        return json.dumps(value, ensure_ascii=False)
+        return _to_json(value)
     if as_floats and value.is_finite() and Decimal(repr(float(value))) == value:
         return repr(float(value))
     return str(value) if _JSON_NUMBER.fullmatch(str(value)) else Decimal.__str__(value)

@@ -159,7 +159,8 @@ def _read_all(spec: Spec, run: Run, open_blob: OpenBlob) -> dict[str, Reading]:
             continue
         with open_blob(sha256) as blob:
             data = blob.read(readers.MAX_BYTES + 1)
-        output = readers.Output(stream or f"./{path}", data, log.cut if log else None)
+        reads = [claim.read for claim in claims]
+        output = readers.Output(stream or f"./{path}", data, log.cut if log else None, reads)
         for claim in claims:
             try:
                 if len(data) > readers.MAX_BYTES:

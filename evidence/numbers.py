@@ -22,6 +22,7 @@ EXPONENT = (
     rf"(?:\^|\*\*|(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺{re.escape(MINUS_SIGNS)}]))"
     rf"\{{?(?P<ten>[+{re.escape(MINUS_SIGNS)}⁻⁺]?[0-9⁰¹²³⁴⁵⁶⁷⁸⁹]+)\}}?)"
 )
+_BARE = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")  # most numbers, which need no more thought
 _PRINTED = re.compile(
     r"(?P<call>(?:(?:np|numpy)\.(?:float|u?int|longdouble)\d*|(?:np\.|torch\.)?"
     r"(?:[aA]rray|tensor)|Decimal|mpf)\()?"
@@ -86,6 +87,8 @@ def _is_bracketed_list(match: re.Match[str]) -> bool:
 
 def parse(text: str, mark: str | None = None, *, point_is_usual: bool = True) -> Decimal:
     """Without `mark`, `1,234` is ambiguous; so is `1.234`, unless `point_is_usual`."""
+    if (mark == "." or (point_is_usual and not mark)) and _BARE.fullmatch(text):
+        return Decimal(text)
     match = locate(text)
     found = readings(match["digits"])
     if re.match(r"\s*\([$€£¥]", text):

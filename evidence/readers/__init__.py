@@ -1,12 +1,13 @@
 """Reads a claim's number from the raw bytes of a log or an output file."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from evidence.claims import Read
 from evidence.documents import decode
-from evidence.readers import json_values, notebooks, patterns, tables
+from evidence.readers import json_pieces, json_values, notebooks, patterns, tables
 from evidence.record import Cut
 
 MAX_BYTES = 101 << 20  # the largest log, with its marker
@@ -15,8 +16,11 @@ MAX_BYTES = 101 << 20  # the largest log, with its marker
 class Output:
     """One log or file, decoded once however many claims read it."""
 
-    def __init__(self, name: str, data: bytes, cut: Cut | None = None) -> None:
-        self.name, self._data, self._cut = name, data, cut
+    def __init__(
+        self, name: str, data: bytes, cut: Cut | None = None, reads: Sequence[Read] = ()
+    ) -> None:
+        """`reads`, if given, are all that will be asked of it."""
+        self.name, self._data, self._cut, self._reads = name, data, cut, reads
 
     @cached_property
     def text(self) -> str:
@@ -37,11 +41,11 @@ class Output:
     @cached_property
     def json(self) -> Any:
         lines = self.name.lower().endswith((".jsonl", ".ndjson"))
-        return json_values.Lines(self.text) if lines else json_values.load(self.text)
+        return json_pieces.Lines(self._data) if lines else json_pieces.load(self._data)
 
     @cached_property
     def table(self) -> tables.Table:
-        return tables.Table(self.text)
+        return tables.Table(self._data, self._reads)
 
     def number(self, read: Read) -> Decimal:
         """Raises Unreadable unless exactly one sound number is there."""

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -32,8 +33,10 @@ def _folded(text: str) -> str:
 
 
 class Table:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, data: bytes, reads: Sequence[Read] = ()) -> None:
+        """Given all the reads that will follow, it keeps no rows but theirs."""
+        self._data = data
+        self._asked = {tuple(map(_loosest, read.row.values())) for read in reads if read.row}
         # Claims mostly share their columns, so one pass over the rows serves them all.
         self._delimiter = cache(self._find_delimiter)
         self._column = lru_cache(4)(self._read_column)
@@ -41,11 +44,12 @@ class Table:
 
     def _lines(self, delimiter: str, *, strict: bool) -> Iterator[Row]:
         """An empty row is []. Without `strict`, a stray quote would swallow the rows after it."""
-        lines = io.StringIO(self._text, newline="")
+        encoding = json.detect_encoding(self._data)
+        lines = io.TextIOWrapper(io.BytesIO(self._data), encoding, "replace", newline="")
         try:
             for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
-                if not _RULE.fullmatch(joined := "".join(row)):
-                    yield [cell.strip() for cell in row] if joined.strip() else []
+                if "---" not in (joined := "".join(row)) or not _RULE.fullmatch(joined):
+                    yield list(map(str.strip, row)) if joined.strip() else []
         except csv.Error as error:
             raise Unreadable(f"it is not a readable table ({error}). Is a quote open?") from None
 
@@ -72,9 +76,13 @@ class Table:
             return numbers.parse(cell, mark, point_is_usual=delimiter != ";")
 
         described = ", ".join(f"{key}={text}" for key, text in wanted.items())
-        what = f"the row {described}" if wanted else f"column {column!r}"
-        cells = _under(self._column(delimiter, column, tuple(wanted)), tuple(wanted.values()))
-        return choose(iter(cells), read.occurrence, value, what)
+        if wanted:
+            named = _under(self._column(delimiter, column, tuple(wanted)), tuple(wanted.values()))
+            return choose(iter(named), read.occurrence, value, f"the row {described}")
+        cells = (cell for _, cell in self._cells(delimiter, column, ()))
+        number = choose(cells, read.occurrence, value, f"column {column!r}")
+        deque(cells, maxlen=0)  # an open quote further down puts the whole table in doubt
+        return number
 
     def _find_delimiter(self, names: Key) -> str:
         """The one that gives the widest header with all of `names` in it."""
@@ -95,35 +103,44 @@ class Table:
         self, delimiter: str, column: str, keys: Key
     ) -> dict[Key, list[tuple[Key, Cell]]]:
         """The column's cells by the loosest spelling of their rows' names."""
-        needed, named = set(map(_folded, [column, *keys])), set(map(_folded, keys)) - {""}
         found = defaultdict(list)
+        for key, cell in self._cells(delimiter, column, keys):
+            if (loosest := tuple(map(_loosest, key))) in self._asked or not self._asked:
+                found[loosest].append((key, cell))
+        return dict(found)
+
+    def _cells(self, delimiter: str, column: str, keys: Key) -> Iterator[tuple[Key, Cell]]:
+        needed, named = set(map(_folded, [column, *keys])), set(map(_folded, keys)) - {""}
+        telltale = max(named or needed, key=len).partition(" ")[0]  # any header holds this word
         header: Row = []
         after_gap = False
         for row in self._lines(delimiter, strict=True):
             # A file may hold several tables: each header rules until the next.
-            names = set(map(_folded, row))
+            names = set(map(_folded, row)) if telltale in "".join(row).casefold() else set()
             if needed <= names:
                 header = row
                 at, places = _place(header, column), [_place(header, key) for key in keys]
                 width = max(index for index, name in enumerate(header, 1) if name or index == 1)
-            elif row and _heads_another_table(row, header, after_gap, named and named <= names):
+            elif (
+                row
+                and (after_gap or (named and named <= names))
+                and _heads_another_table(row, header, after_gap)
+            ):
                 header = []
             elif row and header:
-                key = tuple(row[place] if place < len(row) else "" for place in places)
+                key = tuple([row[place] if place < len(row) else "" for place in places])
                 cell: Cell = row[at] if at < len(row) else ""
                 if any(row[len(header) :]) or len(row) < width:
                     cell = Unreadable(
                         f"a row has {len(row)} cells under a header of {len(header)}, so its "
                         "columns are uncertain. Is a decimal comma or a name unquoted?"
                     )
-                found[tuple(map(_loosest, key))].append((key, cell))
+                yield key, cell
             after_gap = not row
-        return dict(found)
 
     def _find_marks(self, delimiter: str, column: str, keys: Key) -> set[str]:
         """The decimal marks that the column shows. Semicolons let the other columns speak too."""
-        groups = self._column(delimiter, column, keys).values()
-        own = (cell for group in groups for _, cell in group if isinstance(cell, str))
+        own = (cell for _, cell in self._cells(delimiter, column, keys) if isinstance(cell, str))
         others = (cell for row in self.rows(delimiter) for cell in row) if delimiter == ";" else ()
         for cells in (own, others):
             if marks := set(filter(None, map(numbers.evident_mark, islice(cells, 10_000)))):
@@ -131,8 +148,9 @@ class Table:
         return set()
 
 
-def _heads_another_table(row: Row, header: Row, after_gap: bool, repeats_the_keys: object) -> bool:
-    if not (after_gap or repeats_the_keys) or any(map(_NUMERIC.match, row)):
+def _heads_another_table(row: Row, header: Row, after_gap: bool) -> bool:
+    """Asked of a row after a gap, or one that repeats the names of the key columns."""
+    if any(map(_NUMERIC.match, row)):
         return False
     if after_gap:
         # One word alone is the title of a panel within the table.
@@ -150,6 +168,7 @@ def _place(header: Row, name: str) -> int:
     return places[0]
 
 
+@lru_cache(4096)
 def _loosest(name: str) -> str:
     """1.0 names the row 1, and 1e-03 the row 0.001; but version 3.10 is not 3.1."""
     if re.fullmatch(r"-?\d+[.,]0+|-?\d+([.,]\d+)?e[-+]?\d{1,2}", name, re.IGNORECASE):

@@ -6,7 +6,7 @@ passes through the paper's value.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -16,7 +16,7 @@ from typing import Any
 
 from evidence import numbers
 from evidence.numbers import Unreadable
-from evidence.readers import Output, json_values, tables
+from evidence.readers import Output, json_pieces, tables
 from missions.drafting import figures, words
 from missions.drafting.figures import Figure
 from missions.printed_numbers import find_numbers
@@ -139,11 +139,11 @@ def _as_row(cells: list[Figure], row: int) -> list[Figure]:
 def _in_json(node: Any, path: list[str]) -> Iterator[Figure]:
     if len(path) > 20:
         return
-    if isinstance(node, dict):
-        members = list(node.items())[-MAX_FIGURES:]
-    elif isinstance(node, list | json_values.Lines) and len(node):
-        last = node[-1]
-        counted = isinstance(last, dict) and any(map(words.COUNTER.search, last))
+    if isinstance(node, Mapping):
+        members = [(key, node[key]) for key in list(node)[-MAX_FIGURES:]]
+    elif isinstance(node, json_pieces.ARRAYS) and len(node):
+        last = node[len(node) - 1]
+        counted = isinstance(last, Mapping) and any(map(words.COUNTER.search, last))
         series = len(node) > SERIES or counted or len(node) == 1
         members = [("-", last)] if series else [(str(n), node[n]) for n in range(len(node))]
     else:
@@ -153,7 +153,7 @@ def _in_json(node: Any, path: list[str]) -> Iterator[Figure]:
     for key, value in members:
         if isinstance(value, str):
             with suppress(Unreadable):
-                named = key if isinstance(node, dict) or not path else path[-1]
+                named = key if isinstance(node, Mapping) or not path else path[-1]
                 if cell := _cell(numbers.parse(value), "%" in value, row_label, named):
                     steps = (step.replace("~", "~0").replace("/", "~1") for step in (*path, key))
                     cells.append(replace(cell, read={"json_pointer": "/" + "/".join(steps)}))

@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from evidence import numbers
 from evidence.claims import Read
 from evidence.numbers import Unreadable
-from evidence.readers import Output, patterns
+from evidence.readers import Output, json_pieces, patterns
 from evidence.record import Cut
 
 decimals = st.decimals(
@@ -378,3 +380,46 @@ def test_a_notebook_is_read_from_its_outputs_alone():
     failed = notebook(*pieces, {"output_type": "error", "ename": "KeyError"})
     with pytest.raises(Unreadable, match="raised KeyError"):
         in_file("n.ipynb", failed, pattern=r"x = (\S+)")
+
+
+def plain(value):
+    if isinstance(value, Mapping):
+        return {key: plain(value[key]) for key in value}
+    return [plain(item) for item in value] if isinstance(value, json_pieces.ARRAYS) else value
+
+
+def loaded(data, piece_bytes):
+    with patch.object(json_pieces, "PIECE_BYTES", piece_bytes):
+        try:
+            return plain(json_pieces.load(data))
+        except Unreadable:
+            return Unreadable
+
+
+awkward = st.text('ab,:"\\[]{}é', max_size=3)
+documents = st.recursive(
+    st.none() | st.integers(0, 99) | st.floats() | awkward,
+    lambda inner: st.lists(inner, max_size=5) | st.dictionaries(awkward, inner, max_size=5),
+    max_leaves=15,
+)
+
+
+@given(documents, st.sampled_from([None, 1]), st.integers(0, 30), st.data())
+def test_json_read_in_pieces_gives_what_it_gives_whole_even_when_damaged(doc, indent, size, more):
+    text = json.dumps([doc, {"a": doc, "b": 1}], indent=indent, ensure_ascii=False).encode()
+    assert loaded(text, size) == loaded(text, 1 << 20) != Unreadable
+    for _ in range(5):
+        at = more.draw(st.integers(0, len(text)))
+        put = more.draw(st.sampled_from([b"", b"a", *(bytes([c]) for c in b',:"\\[]{}1 \xff')]))
+        damaged = text[:at] + put + text[at + more.draw(st.integers(0, 1)) :]
+        assert loaded(damaged, size) == loaded(damaged, 1 << 20)
+
+
+@pytest.mark.parametrize(
+    ("end", "words"), [('"a": 2}', "repeated key"), ("}", "not valid"), ('"b": 1', "not valid")]
+)
+def test_a_fault_far_from_the_number_in_large_json_is_still_refused(end, words):
+    start = '{"a": 1, "rows": [' + '{"p": [0.5, "]"]}, ' * 10_000 + "7], "
+    assert in_file("r.json", start + '"b": 3}', json_pointer="/rows/-") == 7
+    with pytest.raises(Unreadable, match=words):
+        in_file("r.json", start + end, json_pointer="/a")
