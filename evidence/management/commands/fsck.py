@@ -21,7 +21,7 @@ class Command(ForgeCommand):
             f"{found.checked:,} stored files rehashed: {len(found.damaged)} damaged, "
             f"{len(found.missing)} missing, {found.unreferenced} named by nothing."
         )
-        advice = ["Restore these from a backup of FORGE_HOME/store."] if lines else []
+        advice = ["Put these back with `forge restore BACKUP --files-only`."] if lines else []
         self.answer(asdict(found) | {"clean": not lines}, "\n".join([*lines, summary, *advice]))
         if lines:
             sys.exit(Altered.exit_status)

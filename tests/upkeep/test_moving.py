@@ -1,0 +1,77 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from django.db import connection
+
+from evidence import store
+from evidence.bundle import signing
+from evidence.models import Event
+from evidence.owner import owner
+from forge_site import accounts
+from forge_site.models import Token
+from missions.models import Mission, Operation
+from tests.missions.lab import eventually, forge
+from tests.server import running_server
+from tests.team.services import S3, Postgres, Redis
+from tests.upkeep.conftest import command
+
+
+def succeeds(*arguments, **options):
+    done = forge(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr + done.stdout
+    return json.loads(done.stdout)
+
+
+@pytest.mark.once
+def test_a_working_installation_moves_to_postgresql_and_s3_and_back(lab, tmp_path, monkeypatch):
+    assert connection.vendor == "sqlite"
+    draft = lab.draft("print('accuracy: 0.8')")
+    token = accounts.issue(owner(), Token.Kind.API)
+    sealed, queued = lab.finish(lab.submit(draft)), lab.submit(draft)
+    awkward = {"text": "NUL \0, half a pair \ud83c, a pair 🌊, \\u0000"}
+    Event.objects.filter(log=sealed.pk, number=1).update(data=awkward, kind="k" * 65)
+    put = store.put_chunks
+
+    def back_up_before_the_result_is_recorded(chunks):
+        monkeypatch.undo()
+        assert Operation.objects.filter(state="STARTED").exists()
+        assert command("backup", tmp_path / "first")[0] == 0
+        return put(chunks)
+
+    running = lab.submit(draft)
+    monkeypatch.setattr(store, "put_chunks", back_up_before_the_result_is_recorded)
+    lab.finish(running)
+    assert Mission.objects.get(tasks=queued.task).status == "READY"
+
+    with Postgres() as postgres, Redis() as redis, S3() as s3:
+        home = tmp_path / "team"
+        home.mkdir()
+        signing.private_key(home)
+        team = {"DATABASE_URL": postgres.create("forge"), "REDIS_URL": redis.url, **s3.env}
+        restored = succeeds("restore", tmp_path / "first", home=home, **team)
+        assert restored["altered_values"] == {"evidence_event.data": 1, "evidence_event.kind": 1}
+        assert restored["earlier_key"].startswith(str(home))
+        with (
+            running_server(tmp_path, FORGE_HOME=str(home), **team) as server,
+            server.client(token) as api,
+        ):
+            for pk in Mission.objects.values_list("pk", flat=True):
+                eventually(lambda pk=pk: api.get(f"/v1/missions/{pk}?wait=30").json()["verdict"])
+                (tmp_path / f"{pk}.zip").write_bytes(api.get(f"/v1/missions/{pk}/bundle").content)
+                checked = succeeds("verify", tmp_path / f"{pk}.zip")  # trusts the first key only
+                assert checked["verdict"] == "VERIFIED"
+            succeeds("backup", tmp_path / "second", home=home, **team)
+        assert (tmp_path / f"{sealed.pk}.zip").read_bytes() == store.read_bytes(
+            sealed.bundle_sha256
+        )
+        on_s3 = succeeds("fsck", home=home, **team)
+
+    back = succeeds("restore", tmp_path / "second", home=tmp_path / "back")
+    assert back["files"] == on_s3["checked"] - on_s3["unreferenced"]
+    with closing(sqlite3.connect(tmp_path / "back/forge.sqlite3")) as again:
+        first_event = "SELECT log_id, at, data FROM evidence_event ORDER BY id LIMIT 1"
+        log_id, at, data = again.execute(first_event).fetchone()
+    assert (log_id, f"{at}+00:00") == (sealed.pk.hex, str(Event.objects.earliest("pk").at))
+    assert data == json.dumps({"text": "NUL \ufffd, half a pair \ufffd, a pair 🌊, \\u0000"})
