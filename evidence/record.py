@@ -1,13 +1,16 @@
 """What was seen while a mission ran. With the spec and the blobs it names, the gate's input."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from evidence.claims import Quote
 from evidence.fields import CommitSha, FilePath, ImageDigest, Sha256
 
 Stop = Literal["timeout", "memory", "processes", "disk", "cancelled", "lost"]
+Value = TypeVar("Value")
+# PostgreSQL reorders a row's JSON keys, and a bundle's bytes must not depend on the database.
+ByName = Annotated[dict[str, Value], AfterValidator(lambda named: dict(sorted(named.items())))]
 
 
 class Recorded(BaseModel):
@@ -52,7 +55,7 @@ class Mounted(Recorded):
 class Sandbox(Recorded):
     backend: str
     version: str
-    enforced: dict[str, str]
+    enforced: ByName[str]
     platform: str
     emulated: bool
     cpu_model: str | None
@@ -66,11 +69,11 @@ class Run(Recorded):
     setup_argv: list[str]
     run_argv: list[str]
     working_directory: str
-    env: dict[str, str]
+    env: ByName[str]
     commit_sha: str | None
     image_digest: str
     inputs: list[Mounted]
-    limits: dict[str, int | float]
+    limits: ByName[int | float]
     setup: Step | None
     run: Step | None
     stopped_by: Stop | None
@@ -122,7 +125,7 @@ class Image(Recorded):
 class Source(Recorded):
     commit_sha: CommitSha
     pack_sha256: Sha256
-    lfs_files: dict[str, Sha256]
+    lfs_files: ByName[Sha256]
 
 
 class Patch(Recorded):
@@ -151,7 +154,7 @@ class Original(Recorded):
     signer: str
     signer_trusted: bool
     verdict: str
-    values: dict[str, str | None]
+    values: ByName[str | None]
     patch: Patch | None = None
 
 
@@ -168,7 +171,7 @@ class Record(Recorded):
     repairs: list[Repair] = []
     repair_ended: Literal["rejected", "expired"] | None = None
     halt: Halt | None = None
-    quotes: dict[str, Quote | None] = {}
+    quotes: ByName[Quote | None] = {}
     cautions: list[Caution] = []
     advice: str = ""
     replay_of: Original | None = None

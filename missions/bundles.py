@@ -35,7 +35,7 @@ def documents(mission: Mission, contents: Contents) -> list[Member]:
         names.FROZEN_SPEC: mission.frozen_spec,
         names.RECORD: contents.record.model_dump_json(indent=1),
         names.RESULT: contents.result.model_dump_json(indent=1),
-        names.PACKAGES: pretty(contents.packages),
+        names.PACKAGES: pretty([dict(sorted(each.items())) for each in contents.packages]),
         **reports.render(contents),
     }
     return [Member.of(name, text) for name, text in texts.items()]

@@ -120,7 +120,7 @@ def tail(sha256: str, most: int = TAIL_BYTES) -> str:
     with store.open_blob(sha256) as log:
         while chunk := log.read(CHUNK):
             kept = (kept + chunk)[-most:]
-    return as_shown(kept.decode(errors="replace"))
+    return as_shown(kept.decode(errors="replace").replace("\0", ""))
 
 
 def advise(runs: list[Run]) -> str:
@@ -159,5 +159,5 @@ def explain(log: str) -> Finding | None:
 
 
 def _last_words(errors: str) -> Finding | None:
-    lines = errors.replace("\0", "").strip().removesuffix("Execution halted").strip().split("\n")
+    lines = errors.strip().removesuffix("Execution halted").strip().split("\n")
     return Finding("unknown", f"Its last words were: {lines[-1][:300]}") if lines[-1] else None

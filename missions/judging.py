@@ -5,7 +5,8 @@ from importlib.metadata import version
 from evidence import gate, record, store
 from evidence.bundle.contents import Contents
 from evidence.record import Halt, Record
-from missions import cautions, diagnosis, ledger
+from missions import cautions, diagnosis, ledger, sources
+from missions.cautions.copying import of_copying
 from missions.models import Mission, Source, Task
 
 FORGE_VERSION = version("research-forge")
@@ -41,15 +42,14 @@ def judge(mission: Mission, halt: Halt | None) -> Contents:
     result = gate.judge(spec, seen, store.open_blob)
     repair = seen.deciding_repair
     source = Source.objects.get(pk=repair.patch.commit_sha) if repair else mission.source
-    remarks = {
-        "advice": diagnosis.advise(seen.deciding_runs) if result.verdict == "INCONCLUSIVE" else "",
-        "cautions": [
-            *cautions.of_spec(spec, seen.quotes),
-            *(cautions.of_inputs(spec, source) if runs else []),
-            *(cautions.of_patch(repair.patch) if repair else []),
-            *cautions.of_literals(spec, source, result.claims),
-        ],
-    }
+    found = cautions.of_spec(spec, seen.quotes)
+    found += cautions.of_patch(repair.patch) if repair else []
+    if runs:
+        with sources.snapshot(source) as snapshot:
+            found += cautions.of_inputs(spec, snapshot)
+            found += of_copying(spec, snapshot, seen.deciding_runs, result.claims)
+    advice = diagnosis.advise(seen.deciding_runs) if result.verdict == "INCONCLUSIVE" else ""
+    remarks = {"advice": advice, "cautions": found}
     return Contents(
         mission.frozen_spec, spec, seen.model_copy(update=remarks), result, image.packages
     )

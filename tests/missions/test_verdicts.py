@@ -52,6 +52,7 @@ def only_run(mission):
             "RUN_FAILED",
             "not in the image",
         ),
+        (r"exit('No such file or directory: \"a\0b\"')", {}, "RUN_FAILED", "file ab is missing"),
         ("import pandas", {}, "RUN_FAILED", "pandas is missing"),
         ("while True: pass", {"execution": {"timeout_seconds": 1}}, "TIMEOUT", "timeout_seconds"),
         (
@@ -227,3 +228,27 @@ def test_a_literal_in_the_code_that_ran_brings_a_caution(lab, code, files, place
     mission = lab.run(code, files=files)
     assert mission.verdict == "VERIFIED"
     assert [place in caution["message"] for caution in mission.cautions] == [True] * bool(place)
+
+
+COPY = "import shutil; shutil.copy('kept/old', 'result.json')"
+ROUNDS = "import json; print('accuracy: %.1f' % json.load(open('old.json'))['top'])"
+PRINTS_LOGS = "import glob; print('Done'); print(open(glob.glob('*.log')[0]).read())"
+READS_DATA = f"open('data.csv'); {PRINT}"
+
+
+@pytest.mark.parametrize(
+    ("code", "files", "read", "kind"),
+    [
+        (COPY, {"kept/old": RIGHT}, IN_JSON, "output_is_copy"),
+        (ROUNDS, {"old.json": '{"top": 0.8123}'}, IN_STDOUT, "stored_result"),
+        (PRINTS_LOGS, {"a.log": "loss: 0.7 0.6\naccuracy: 0.8\n"}, IN_STDOUT, "stored_result"),
+        (READS_DATA, {"data.csv": "0.1\n0.5\n0.8\n", "b.txt": "0.8"}, IN_STDOUT, None),
+        (writes('{"accuracy": %s}')[:-1] + " % (4 / 5))", {"result.json": RIGHT}, IN_JSON, None),
+    ],
+    ids=["copied", "rounded", "printed", "data that has it by chance", "written afresh"],
+)
+def test_a_result_that_stands_in_a_committed_file_brings_a_caution(lab, code, files, read, kind):
+    mission = lab.run(code, files=files, read=read)
+    assert mission.verdict == "VERIFIED"
+    found = [(c["kind"], next(iter(files)) in c["message"]) for c in mission.cautions]
+    assert found == [(kind, True)] * bool(kind)
