@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import regex
@@ -13,6 +14,7 @@ from evidence.fields import FilePath, Label, NumberText, Pointer, Strict, Whole
 from evidence.numbers import EXACT
 
 
+@lru_cache(1024)  # asking `regex` for one that it has cached takes longer than most searches
 def compile_pattern(pattern: str, flags: int = 0) -> "regex.Pattern[str]":
     return regex.compile(pattern, regex.MULTILINE | flags)
 

@@ -18,20 +18,21 @@ class Row:
     band_x: int
     band_width: int
     observed_x: int | None
-    repeats_x: list[int]
+    repeats_x: list[str]  # a template is slow to print a number, since it localises it
     interval_x: list[int]
 
 
 def _row(claim: Claim, result: ClaimResult, top: int) -> Row:
     """Each claim has its own scale, with the published value in the middle."""
+    expected = claim.expected
     repeats = [Decimal(value) for value in result.values if value and len(result.values) > 1]
     interval = [Decimal(end) for end in result.spread.mean_interval] if result.spread else []
     observed = [Decimal(result.value)] if result.value else []
-    distances = [abs(value - claim.expected) for value in (*repeats, *interval, *observed)]
+    distances = [abs(value - expected) for value in (*repeats, *interval, *observed)]
     reach = max([claim.margin * 2, *distances]) * Decimal("1.15") or Decimal(1)
 
     def x(value: Decimal) -> int:
-        share = max(Decimal(-1), min(Decimal(1), (value - claim.expected) / reach))
+        share = max(Decimal(-1), min(Decimal(1), (value - expected) / reach))
         return MIDDLE + round(share * (RIGHT - MIDDLE))
 
     low, high = map(x, claim.accepted_range)
@@ -41,7 +42,7 @@ def _row(claim: Claim, result: ClaimResult, top: int) -> Row:
         band_x=low,
         band_width=max(high - low, 1),
         observed_x=x(observed[0]) if observed else None,
-        repeats_x=list(map(x, repeats)),
+        repeats_x=list(map(str, sorted(set(map(x, set(repeats)))))),
         interval_x=list(map(x, interval)),
     )
 

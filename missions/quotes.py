@@ -1,9 +1,8 @@
 """Ties each claim to the place where the paper prints its value."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 
 from evidence import numbers
 from evidence.claims import Claim, Quote
@@ -15,10 +14,29 @@ from missions.printed_numbers import Printed, find_decimal_commas, find_numbers
 CONTEXT = 70
 
 
-@dataclass(frozen=True)
 class PaperNumbers:
-    pages: list[str]
-    by_value: dict[Decimal, list[tuple[int, Printed]]]  # with the page, counted from 1
+    """A page is searched only when it is asked for. Pages count from 1."""
+
+    def __init__(self, pages: list[str]) -> None:
+        self.pages, self.on_page = pages, cache(self._search)
+
+    def _search(self, page: int) -> list[Printed]:
+        text = self.pages[page - 1] if 0 < page <= len(self.pages) else ""
+        found = (*find_numbers(text), *find_decimal_commas(text))
+        return sorted(found, key=lambda number: (number.start, -number.end))
+
+    @cached_property
+    def _by_value(self) -> dict[Decimal, list[tuple[int, Printed]]]:
+        by_value = defaultdict(list)
+        for page in range(1, len(self.pages) + 1):
+            for found in self.on_page(page):
+                by_value[found.value].append((page, found))
+        return by_value
+
+    def places(self, value: Decimal, page: int | None = None) -> list[tuple[int, Printed]]:
+        if page is None:
+            return self._by_value.get(value, [])
+        return [(page, found) for found in self.on_page(page) if found.value == value]
 
     def quote(self, page: int, found: Printed) -> Quote:
         text = self.pages[page - 1]
@@ -33,35 +51,34 @@ class PaperNumbers:
 
 @lru_cache(maxsize=4)
 def paper_numbers(paper: Paper) -> PaperNumbers:
-    pages = papers.pages(paper)
-    by_value = defaultdict(list)
-    for page, text in enumerate(pages, 1):
-        for found in (*find_numbers(text), *find_decimal_commas(text)):
-            by_value[found.value].append((page, found))
-    return PaperNumbers(pages, dict(by_value))
+    return PaperNumbers(papers.pages(paper))
 
 
 def find_quote(paper: Paper, claim: Claim) -> Quote | None:
-    printed = paper_numbers(paper)
-    equal = printed.by_value.get(claim.expected, [])
-    # Under rounds_to the digits set the tolerance, so 81 is not the paper's 81.0.
-    places = [
-        (page, found)
-        for page, found in equal
-        if claim.comparator != "rounds_to"
-        or numbers.last_place(found.value) == numbers.last_place(claim.expected)
-    ]
-    on_page = [place for place in places if claim.paper_page in (None, place[0])]
-    if on_page:
-        quotes = [printed.quote(*place) for place in on_page[:200]]
-        return claim.paper_quote if claim.paper_quote in quotes else quotes[0]
+    printed, expected, quoted = paper_numbers(paper), claim.expected, claim.paper_quote
+
+    def places(page: int | None) -> list[tuple[int, Printed]]:
+        # Under rounds_to the digits set the tolerance, so 81 is not the paper's 81.0.
+        return [
+            place
+            for place in printed.places(expected, page)
+            if claim.comparator != "rounds_to"
+            or numbers.last_place(place[1].value) == numbers.last_place(expected)
+        ]
+
+    if (
+        quoted
+        and claim.paper_page in (None, quoted.page)
+        and any(printed.quote(*place) == quoted for place in places(quoted.page)[:200])
+    ):
+        return quoted
+    if on_page := places(claim.paper_page):
+        return printed.quote(*on_page[0])
     if claim.paper_page is None:
         return None
-    if places:
-        hint = (
-            "It is on page " + ", ".join(map(str, sorted({page for page, _ in places})[:8])) + "."
-        )
-    elif equal:
+    if pages := sorted({page for page, _ in places(None)}):
+        hint = f"It is on page {', '.join(map(str, pages[:8]))}."
+    elif equal := printed.places(expected):
         hint = f"Page {equal[0][0]} prints {numbers.show(equal[0][1].value)}: copy all its digits."
     else:
         hint = papers.warning(paper) or "It is on no other page either."

@@ -85,7 +85,7 @@ def _screened_again(contents: Contents, source: Source, patch: Patch) -> Patch:
 
 
 def _take(bundle: Verification, sha256: str) -> bool:
-    if not store.exists(sha256) and bundle.container.holds(sha256):
+    if not store.keep(sha256) and bundle.container.holds(sha256):
         with bundle.container.open_blob(sha256) as blob:
             store.put_stream(blob)
     return store.exists(sha256)

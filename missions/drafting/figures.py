@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import groupby
 from typing import Any
 
 from missions.drafting import words
@@ -114,14 +113,9 @@ def _names_a_row(text: str, first: Printed, second: Printed) -> bool:
 
 
 def in_paper(paper: PaperNumbers) -> list[Figure]:
-    places = sorted(
-        (place for places in paper.by_value.values() for place in places),
-        key=lambda place: (place[0], place[1].start, -place[1].end),
-    )
     figures: list[Figure] = []
-    for page, on_page in groupby(places, key=lambda place: place[0]):
-        text = paper.pages[page - 1]
-        for start, end, numbers in _lines(text, [found for _, found in on_page]):
+    for page, text in enumerate(paper.pages, 1):
+        for start, end, numbers in _lines(text, paper.on_page(page)):
             row = in_line(text, start, end, numbers, len(figures))
             for figure in row:
                 figure.page = page

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from itertools import count
 
 from evidence import numbers
@@ -215,6 +216,7 @@ class Matcher:
         settled = {figure.name[-1:] for figure in self.taken}
         named = [figure for figure in self.published if figure.name[-1:] in by_word]
         turns = _turns(named) | _turns(self.observed)
+        context = cache(lambda figure: figure.context | self.command)
         mentions = Counter(figure.value for figure in named)
         for published in named:
             if published in self.pairs or budget < 0:
@@ -225,7 +227,7 @@ class Matcher:
             )
             for observed in by_word[name[-1:]][: 3 * _PER_VALUE]:
                 budget -= 1
-                known = len(set(name) & (observed.context | self.command))
+                known = len(set(name) & context(observed))
                 if 2 * known <= len(set(name)) and not in_prose:
                     continue
                 pairs = (Pair(published, observed, scale) for scale in _scales(published))

@@ -3,12 +3,10 @@
 import shlex
 import time
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from broker import protocol
-from broker.client import UnknownJob
 from evidence import store
 from evidence.errors import BadInput
 from evidence.frozen import parse_spec
@@ -53,16 +51,8 @@ def run_trial(document: dict[str, Any], source: Source, reach: Reach, progress: 
     job = jobs.job_for(f"trial-{uuid.uuid4().hex}", spec, command, source)
     job["keep"] = _KEEP
     progress(f"Trial run: {shlex.join(document['execution']['run_argv'])[:200]}")
-    with sandbox.reporting_faults() as broker:
-        try:
-            run = jobs.run_job(job, None, _Reporter(progress))
-        finally:
-            # Also reached on Ctrl-C, with the job still running or not yet known.
-            with suppress(UnknownJob):
-                broker.cancel(job["key"])
-                for _ in broker.watch(job["key"]):
-                    pass
-                broker.acknowledge(job["key"])
+    with sandbox.reporting_faults(), jobs.transient(job["key"]):
+        run = jobs.run_job(job, None, _Reporter(progress))
     checks = check_run(spec, command, run, source.commit_sha, source.lfs_files)
     failure = None
     if failed := next((check for check in checks if not check.passed), None):

@@ -51,7 +51,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(word for word in found if word not in _FILLERS)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 16)
 def stems(text: str) -> tuple[str, ...]:
     """Cut short, so that `Acc`, `accuracy` and `accuracies` meet."""
     return tuple(_SHORT_FORMS.get(word, word)[:5] for word in words(text))

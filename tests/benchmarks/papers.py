@@ -4,12 +4,10 @@ import json
 import random
 from functools import partial
 
-from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
-
 from tests.benchmarks.measuring import run, timed, watched_row
 from tests.benchmarks.serving import served
 from tests.benchmarks.table import Row
+from tests.documents import pdf
 from tests.missions.lab import FORGE, Lab, commit
 
 RESULT = "Final model: accuracy {}, recall {}, kappa {}"
@@ -22,23 +20,11 @@ def _line(numbers):
     return " ".join([*rng.choices(WORDS, k=12 - 2 * numbers), *cells])
 
 
-def _names(**entries):
-    return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-
 def write_paper(path, count):
-    """56 lines and 100 numbers a page, each word placed by itself as TeX does."""
+    """56 lines and 100 numbers a page."""
     pages = [[_line(5 if n < 16 else n % 2) for n in range(56)] for _ in range(count)]
     pages[count // 2].append(RESULT.format("92.41%", "88.17%", "71.35%"))
-    writer = PdfWriter()
-    font = _names(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Times-Roman"))
-    for lines in pages:
-        shown = "".join(f"[({line.replace(' ', ')-333(')})]TJ 0 -12 Td\n" for line in lines)
-        stream, page = DecodedStreamObject(), writer.add_blank_page(612, 792)
-        stream.set_data(f"BT /F1 10 Tf 72 750 Td\n{shown}ET".encode())
-        page.update(_names(Resources=_names(Font=_names(F1=font))))
-        page.replace_contents(stream.flate_encode())
-    writer.write(path)
+    path.write_bytes(pdf(*map("\n".join, pages)))
     return "\n".join(pages[0][:16])
 
 

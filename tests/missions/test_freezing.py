@@ -4,33 +4,19 @@ import json
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
+from pypdf.generic import NameObject
 
 from evidence.errors import BadInput
 from evidence.frozen import spec_sha256
+from evidence.pdf import read as read_pdf
 from missions import drafts, papers, submission
 from missions.models import Draft, Mission, Paper
 from missions.printed_numbers import find_numbers
 from missions.reach import Reach, quiet
+from tests.documents import pdf
 from tests.evidence.specs import GONE, changed
 from tests.missions.lab import git
 from tests.missions.web import serving
-
-
-def pdf(*pages):
-    writer = PdfWriter()
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    for text in pages:
-        page = writer.add_blank_page(600, 800)
-        names = DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})
-        fonts = DictionaryObject({NameObject("/F"): names})
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        stream = ContentStream(None, None)
-        stream.set_data(f"BT /F 12 Tf 50 700 Td ({text}) Tj ET".encode())
-        page.replace_contents(stream)
-    file = io.BytesIO()
-    writer.write(file)
-    return file.getvalue()
 
 
 def test_freezing_pins_everything_and_freezing_again_changes_nothing(lab):
@@ -166,3 +152,13 @@ def test_the_server_reads_only_under_its_roots(lab, settings, tmp_path_factory):
     ):
         with pytest.raises(BadInput, match="FORGE_REPO_ROOTS"):
             drafts.freeze(changed(draft, changes), Reach.server(), quiet)
+
+
+def test_a_long_pdf_keeps_its_page_numbers_around_a_damaged_page():
+    pages = [f"Page {number}" for number in range(1, 52)]
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(*pages)))
+    writer.pages[29]["/Contents"][NameObject("/Filter")] = NameObject("/Unheard")
+    writer.write(file := io.BytesIO())
+    read = read_pdf(file.getvalue(), "long.pdf")
+    assert [text.strip() for text in read.pages] == [*pages[:29], "", *pages[30:]]
+    assert read.damaged == [30]

@@ -1,5 +1,4 @@
 import json
-from collections import defaultdict
 from decimal import Decimal
 
 import pytest
@@ -12,16 +11,11 @@ from evidence.readers import Output
 from evidence.record import Cut
 from missions.drafting import writing
 from missions.drafting.suggestions import suggest
-from missions.printed_numbers import find_numbers
 from missions.quotes import PaperNumbers
 
 
 def paper(text):
-    pages, by_value = text.split("\f"), defaultdict(list)
-    for page, content in enumerate(pages, 1):
-        for found in find_numbers(content):
-            by_value[found.value].append((page, found))
-    return PaperNumbers(pages, by_value)
+    return PaperNumbers(text.split("\f"))
 
 
 def suggestions(text, stdout="", files=None, command="python main.py"):
