@@ -45,7 +45,7 @@ def _reporting(
 
 def store_input(source: str | None, sha256: str | None, reach: Reach, progress: Progress) -> str:
     """The input's hash. One that is stored already is not fetched again."""
-    if sha256 and store.exists(sha256) and InputFile.objects.filter(pk=sha256).exists():
+    if sha256 and store.keep(sha256) and InputFile.objects.filter(pk=sha256).exists():
         return sha256
     if source is None:
         raise BadInput("It is not in the store. Give its `source`: a file or a URL.")

@@ -39,7 +39,7 @@ def register(blob: store.Blob, name: str) -> Paper:
     if not blob.size:
         raise BadInput(f"{name} is empty.")
     known = Paper.objects.filter(sha256=blob.sha256).first()
-    if known and store.exists(known.pages_sha256):
+    if known and store.keep(known.pages_sha256):
         return known
     profile, texts = _extract(store.read_bytes(blob.sha256))
     texts = [text.replace("\0", "").encode(errors="replace").decode() for text in texts]

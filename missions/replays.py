@@ -116,7 +116,7 @@ def _source(bundle: Verification, supplied: Supplied, progress: Progress) -> Sou
         return source
     location = bundle.contents.spec.repository.url_or_path if supplied.fetch else None
     inside = SOURCE in bundle.container.manifest.members
-    if inside and all(map(store.exists, named.lfs_files.values())):
+    if inside and all(map(store.keep, named.lfs_files.values())):
         _take(bundle, named.pack_sha256)
         return sources.register(named.commit_sha, named.pack_sha256)
     if location := supplied.repository or location:
