@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +22,15 @@ def making(thing: object) -> threading.Lock:
 
 def chunks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(CHUNK), b"")
+
+
+def checked(content: Iterable[bytes], sha256: str) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    for chunk in content:
+        digest.update(chunk)
+        yield chunk
+    if digest.hexdigest() != sha256:
+        raise BrokerError(f"The broker's copy of {sha256} does not match its hash.")
 
 
 def fresh_name() -> str:
@@ -52,34 +61,29 @@ class Blobs:
     def names(self) -> list[str]:
         return sorted(path.name for path in self._folder.glob("*"))
 
-    def add(self, content: Iterable[bytes], expected: str | None = None) -> str:
-        draft, digest = self._scratch / fresh_name(), hashlib.sha256()
+    def add(self, content: Iterable[bytes], sha256: str) -> None:
+        draft = self._scratch / fresh_name()
         try:
             with draft.open("wb") as file:
-                for chunk in content:
-                    digest.update(chunk)
-                    file.write(chunk)
-            if expected not in (None, digest.hexdigest()):
-                raise BrokerError(f"Stored file {expected} does not match its hash.")
+                file.writelines(checked(content, sha256))
             self._folder.mkdir(exist_ok=True)
-            draft.rename(self.path(digest.hexdigest()))
+            draft.rename(self.path(sha256))
         finally:
             draft.unlink(missing_ok=True)
-        return digest.hexdigest()
 
     def adopt(self, path: Path) -> str:
-        """Takes a file that will not change again. No room is needed for a copy."""
+        """Takes a file that will not change again. On our file system, that needs no room."""
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        with suppress(FileExistsError):
-            os.link(path, self.path(sha256))
+            try:
+                os.link(path, self.path(sha256))
+            except FileExistsError:
+                pass
+            except OSError:
+                file.seek(0)
+                self.add(chunks(file), sha256)
         return sha256
 
     def read(self, sha256: str) -> Iterator[bytes]:
-        digest = hashlib.sha256()
         with self.path(sha256).open("rb") as file:
-            for chunk in chunks(file):
-                digest.update(chunk)
-                yield chunk
-        if digest.hexdigest() != sha256:
-            raise BrokerError(f"The broker's copy of {sha256} no longer matches its hash.")
+            yield from checked(chunks(file), sha256)

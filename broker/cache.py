@@ -3,13 +3,13 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from broker import sources, trees
+from broker import checkouts, sources, trees
 from broker.backends.base import Backend
-from broker.blobs import Blobs, building, fresh_name, making
+from broker.blobs import Blobs, building, checked, fresh_name, making
 from broker.errors import Refused
 from broker.images import Image
 from broker.protocol import Job, Source
@@ -45,7 +45,8 @@ class Cache:
         self.inputs = Blobs(folder / "inputs", self.scratch)
         self.holds = Holds()
         # Layers and packs are of no use once unpacked, so they last only as long as their jobs.
-        self._parcels = Blobs(self.scratch / "parcels", self.scratch)
+        self._layers = Blobs(self.scratch / "layers", self.scratch)
+        self._packs = self.scratch / "packs"
 
     def clear_scratch(self) -> None:
         self.scratch.mkdir(exist_ok=True)
@@ -64,31 +65,34 @@ class Cache:
     def supply(self, job: Job, backend: Backend, fetch: Fetch, held: ExitStack) -> None:
         """What the job needs stays until `held` is closed."""
 
-        def need(blobs: Blobs, sha256: str) -> None:
-            with making(blobs.path(sha256)):
-                if not blobs.path(sha256).exists():
-                    blobs.add(fetch(sha256), expected=sha256)
+        def need(path: Path, receive: Callable[[Iterable[bytes], str], None]) -> None:
+            with making(path):
+                if not path.exists():
+                    receive(fetch(path.name), path.name)
+
+        def hold(path: Path, when_free: Callable[[Path], None]) -> None:
+            held.enter_context(self.holds.on(path, when_free))
 
         def keep(blobs: Blobs, sha256: str) -> None:
-            held.enter_context(self.holds.on(blobs.path(sha256), os.utime))
-            need(blobs, sha256)
+            hold(blobs.path(sha256), os.utime)
+            need(blobs.path(sha256), blobs.add)
 
-        def need_parcels(names: list[str], unpacked: Callable[[], bool]) -> None:
-            for name in names:
-                held.enter_context(self.holds.on(self._parcels.path(name), os.unlink))
-            for name in () if unpacked() else names:
-                need(self._parcels, name)
-
+        held.callback(self.empty_bin)
         keep(self.configs, job["image_digest"].removeprefix("sha256:"))
         try:
             image = self.image(job["image_digest"])
         except Refused:
             return  # The job's result will say why.
-        need_parcels(image.layers, lambda: backend.has_image(image))
+        layers = list(map(self._layers.path, image.layers))
+        for layer in layers:
+            hold(layer, self.discard)
+        for layer in () if backend.has_image(image) else layers:
+            need(layer, self._layers.add)
         if source := job["source"]:
-            folder = self._checkout_folder(source)
-            held.enter_context(self.holds.on(folder, os.utime))
-            need_parcels([source["pack_sha256"]], folder.exists)
+            hold(folder := self._checkout_folder(source), os.utime)
+            hold(pack := self._packs / source["pack_sha256"], self.discard)
+            if not folder.exists():
+                need(pack, self._add_pack)
         for item in job["inputs"]:
             keep(self.inputs, item["sha256"])
 
@@ -98,17 +102,21 @@ class Cache:
     def install(self, image: Image, backend: Backend) -> None:
         with making((backend.name, image.name)):
             if not backend.has_image(image):
-                layers = [self._parcels.path(layer) for layer in image.layers]
+                layers = [self._layers.path(layer) for layer in image.layers]
                 backend.add_image(image, layers, self.scratch)
 
-    def checkout(self, source: Source) -> sources.Checkout:
+    def checkout(self, source: Source) -> checkouts.Checkout:
         folder = self._checkout_folder(source)
         with making(folder):
             if not folder.exists():
-                pack = self._parcels.path(source["pack_sha256"])
+                pack = self._packs / source["pack_sha256"]
                 with building(folder, self.scratch) as draft:
                     sources.check_out(pack, source["commit_sha"], draft)
-        return sources.Checkout(folder)
+        return checkouts.load(folder)
+
+    def _add_pack(self, content: Iterable[bytes], sha256: str) -> None:
+        with building(self._packs / sha256, self.scratch) as draft:
+            sources.index(checked(content, sha256), draft)
 
     def _checkout_folder(self, source: Source) -> Path:
         return self.sources / f"{source['pack_sha256']}-{source['commit_sha']}"

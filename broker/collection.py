@@ -9,7 +9,8 @@ from broker import trees
 from broker.outputs import Outputs, printable
 from broker.protocol import Keep, Result
 from broker.records import Record
-from broker.workspace import Stamps, Workspace
+from broker.trees import Stamps
+from broker.workspace import Workspace
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Collection:
     workspace: Workspace
     outputs: Outputs
     keep: Keep | None
-    before: Stamps
+    after_setup: Stamps | None
 
     def save(self, record: Record) -> None:
         with suppress(OSError):  # On a full disk we go on without.
@@ -32,7 +33,8 @@ class Collection:
                 after = workspace.stamps()
                 result["changed_files"] = sorted(map(printable, workspace.changed_files(after)))
                 if self.keep:
-                    result["kept"] = self.outputs.keep(self.keep, self.before, after)
+                    before = workspace.pristine() if self.after_setup is None else self.after_setup
+                    result["kept"] = self.outputs.keep(self.keep, before, after)
         result["outputs"] = self.outputs.collect(result["limits"]["output_bytes"])
         return result
 

@@ -1,23 +1,22 @@
 """How much a job has added to its folders, and whether the host had room for it."""
 
 import time
-from pathlib import Path
 
 from broker import layout, trees
 from broker.processes import Processes
 from broker.space import Space
+from broker.workspace import Workspace
 
 _SECONDS_BETWEEN_WALKS = 0.1
-_BLOCK = 4096  # Even an empty file costs an inode.
 
 
 class DiskBudget:
-    def __init__(self, folder: Path, megabytes: int) -> None:
-        self._folder = folder
-        self._device = folder.stat().st_dev
+    def __init__(self, workspace: Workspace, megabytes: int) -> None:
+        self._folder, self._used = workspace.folder, workspace.disk_bytes
+        self._devices = {path.stat().st_dev for path in (workspace.folder, workspace.root)}
         self._allowance = self._room = megabytes * layout.MB
         self._ceiling = self._used() + self._room
-        self._free = self._least_free = Space(folder).free
+        self._free = self._least_free = Space(self._folder).free
         self.host_was_full = False
         self._next_walk = time.monotonic() + _SECONDS_BETWEEN_WALKS
 
@@ -26,7 +25,7 @@ class DiskBudget:
         began, free = time.monotonic(), Space(self._folder).free
         if began < self._next_walk and self._free - free <= self._room:
             return False
-        exceeded = self.exceeded(processes.unlinked_bytes(self._device))
+        exceeded = self.exceeded(processes.unlinked_bytes(self._devices))
         self._free = free
         self._next_walk = began + max(_SECONDS_BETWEEN_WALKS, 50 * (time.monotonic() - began))
         return exceeded
@@ -49,11 +48,3 @@ class DiskBudget:
         short = self._least_free < self._allowance
         self.host_was_full |= short and b"No space left on device" in last_words
         self.host_was_full |= b"Disk quota exceeded" in last_words
-
-    def _used(self) -> int:
-        # By inode, so that neither a hard link nor a file renamed under the walk counts twice.
-        sizes = {
-            status.st_ino: max(status.st_blocks * 512, _BLOCK)
-            for _, status in trees.walk(self._folder)
-        }
-        return sum(sizes.values())

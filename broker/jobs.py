@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from broker import collection, eviction, reaping, runner, trees
+from broker import collection, eviction, reaping, runner, trees, workspace
 from broker.activity import Activity
 from broker.admission import Admission
 from broker.backends import Backends
@@ -54,11 +54,11 @@ class Jobs:
             else:
                 self._activity.work(partial(trees.delete, folder))
         for folder in self._reap():
-            self._activity.work(partial(trees.delete, folder))
+            self._activity.work(partial(workspace.delete, folder))
 
     def tidy(self) -> None:
         for folder in self._reap():
-            trees.delete(folder)
+            workspace.delete(folder)
         for record in list(self._records.values()):
             record.save()
 
@@ -194,7 +194,7 @@ class Jobs:
                 except Exception as error:
                     record.fail(str(as_fault(error)))
             # Not reached if a sandbox could not be removed: the folder then has it reaped later.
-            trees.delete(folder)
+            workspace.delete(folder)
         record.save()
 
     def _post_guard(self) -> subprocess.Popen[bytes]:

@@ -12,7 +12,7 @@ _MAX_BYTES = 256 * layout.MB
 
 def blank_all(workspace: Workspace) -> set[str]:
     """Returns the notebooks that now hold no output."""
-    blank = set()
+    blank = {}
     for path, stamp in workspace.stamps().items():
         if not (path.lower().endswith(".ipynb") and stat.S_ISREG(stamp.mode)):
             continue
@@ -26,9 +26,9 @@ def blank_all(workspace: Workspace) -> set[str]:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             continue  # Not a notebook. If it is a declared output, it is removed like any other.
         workspace.replace(path, json.dumps(notebook, indent=1).encode() + b"\n")
-        workspace.excuse(path, stamp)
-        blank.add(path)
-    return blank
+        blank[path] = stamp
+    workspace.excuse(blank)
+    return set(blank)
 
 
 def _blank(notebook: dict) -> None:

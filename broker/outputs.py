@@ -7,7 +7,8 @@ from broker import trees
 from broker.blobs import Blobs
 from broker.protocol import File, Keep, OutputProblem
 from broker.sources import stop_restoring
-from broker.workspace import Stamps, Workspace
+from broker.trees import Stamps
+from broker.workspace import Workspace
 
 
 def printable(path: str) -> str:
@@ -24,7 +25,7 @@ class Outputs:
             stop_restoring(workspace.checkout, workspace.root, [path for _, path in self._declared])
 
     def clear(self, spare: set[str]) -> None:
-        workspace = self._workspace
+        workspace, pristine = self._workspace, self._workspace.pristine()
         for _, path in self._declared:
             if problem := self._on_the_way(path):
                 self._spoiled[path] = problem
@@ -32,7 +33,7 @@ class Outputs:
                 self._spoiled[path] = "not_a_file"
             elif path not in spare:
                 workspace.remove(path)
-                committed = workspace.pristine.get(os.path.dirname(path))
+                committed = pristine.get(os.path.dirname(path))
                 if committed and stat.S_ISDIR(committed.mode):
                     workspace.make_parents(path)
 
@@ -49,7 +50,9 @@ class Outputs:
         written = sorted(
             path
             for path, stamp in after.items()
-            if stamp != before.get(path) and path not in declared and ".git" not in path.split("/")
+            if not stamp.same_as(before.get(path))
+            and path not in declared
+            and ".git" not in path.split("/")
         )
         preferred = dict.fromkeys(
             path for suffix in keep["suffixes"] for path in written if path.lower().endswith(suffix)

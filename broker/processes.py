@@ -12,21 +12,23 @@ class Processes:
     def __init__(self) -> None:
         self.init: int | None = None  # the host's pid of the sandbox's first process
 
-    def unlinked_bytes(self, device: int) -> int:
-        """Held on that file system by files that are deleted but still open."""
-        return sum(size for (holder, _), size in self._unlinked().items() if holder == device)
+    def unlinked_bytes(self, devices: set[int]) -> int:
+        """Held on those file systems by files that are deleted but still open."""
+        return sum(size for (holder, _), size in self._unlinked().items() if holder in devices)
 
-    def limit_hit(self, tasks: int, memory_bytes: int, disk_device: int) -> Stop | None:
+    def limit_hit(self, tasks: int, memory_bytes: int, disks: set[int]) -> Stop | None:
         statuses = {folder: _numbers(_read(folder / "status")) for folder in self._folders()}
         if sum(status.get("Threads", 0) for status in statuses.values()) > tasks:
             return "processes"
         # A reading is not atomic, and a fork can spoil it, so it takes three.
-        if all(self._memory_over(statuses, memory_bytes, disk_device) for _ in range(3)):
+        if all(self._memory_over(statuses, memory_bytes, disks) for _ in range(3)):
             return "memory"
         return None
 
-    def _memory_over(self, statuses: dict[Path, dict[str, int]], limit: int, disk: int) -> bool:
-        files = self._memory_files(disk) if statuses else 0
+    def _memory_over(
+        self, statuses: dict[Path, dict[str, int]], limit: int, disks: set[int]
+    ) -> bool:
+        files = self._memory_files(disks) if statuses else 0
         resident = sum(s.get("RssAnon", 0) + s.get("RssShmem", 0) for s in statuses.values())
         if resident * 1024 + files <= limit:
             return False
@@ -39,10 +41,10 @@ class Processes:
             shared += sizes.get("Pss_Shmem", 0)
         return private * 1024 + max(shared * 1024, files) > limit
 
-    def _memory_files(self, disk: int) -> int:
+    def _memory_files(self, disks: set[int]) -> int:
         with suppress(OSError):
             shm = f"/proc/{self.init}/root/dev/shm"
-            usage, counted = os.statvfs(shm), (disk, os.stat(shm).st_dev)
+            usage, counted = os.statvfs(shm), (*disks, os.stat(shm).st_dev)
             memfds = (size for (at, _), size in self._unlinked().items() if at not in counted)
             return (usage.f_blocks - usage.f_bfree) * usage.f_frsize + sum(memfds)
         return 0

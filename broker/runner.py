@@ -16,7 +16,7 @@ from broker.outputs import Outputs, printable
 from broker.protocol import Job, Result, Sandbox, Step
 from broker.records import Record, Streams
 from broker.supervisor import Supervisor
-from broker.workspace import Workspace
+from broker.workspace import Workspace, delete
 
 
 def bare_result(job: Job, backend: Backend, cache: Cache) -> Result:
@@ -82,9 +82,8 @@ class Run:
             raise Refused("Two inputs have the same path.")
         cache.install(self._image, self._backend)
         checkout = cache.checkout(job["source"]) if job["source"] else None
-        folder.mkdir()
-        self._workspace = Workspace(folder, checkout, inputs)
-        self._disk = DiskBudget(folder, self._limits["disk_mb"])
+        self._workspace = Workspace(folder, checkout, inputs, self._backend.sees_mount)
+        self._disk = DiskBudget(self._workspace, self._limits["disk_mb"])
 
     def _run_steps(self) -> None:
         job, result, workspace = self._job, self._result, self._workspace
@@ -94,7 +93,7 @@ class Run:
             if not setup or setup["exit_code"] != 0:
                 return
         outputs.clear(spare=notebooks.blank_all(workspace) if job["blank_notebooks"] else set())
-        before = workspace.stamps() if job["keep"] and job["setup_argv"] else workspace.pristine
+        before = workspace.stamps() if job["keep"] and job["setup_argv"] else None
         result["run"] = self._step("run", job["run_argv"])
         if not result["run"]:
             return
@@ -120,7 +119,7 @@ class Run:
         exit_code, seconds = supervisor.run(box, stdout, stderr, self._disk, self._seconds_left)
         self._seconds_left -= seconds
         if self._disk.host_was_full:  # It was stopped, and may have left no room for its logs.
-            trees.delete(self._workspace.folder)
+            delete(self._workspace.folder)
         return Step(
             exit_code=None if supervisor.stopped_by else exit_code,
             stopped_by=supervisor.stopped_by,

@@ -1,27 +1,24 @@
-"""A pack becomes a pristine checkout. Git runs only here, before any untrusted code does."""
+"""A pack becomes a pristine checkout."""
 
+import fcntl
 import json
 import os
-import re
-import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from broker import layout, trees
-from broker.errors import BrokerError, Refused
+from broker.checkouts import Checkout
+from broker.errors import Refused
+from broker.git import Git, finish
+from broker.wire import CHUNK
 
 MAX_ENTRIES = 1_000_000
 MAX_BYTES = 100 << 30
 # Every file has this time, so that any write shows, however coarse the file system's clock.
 _CHECKOUT_TIME = 946_684_800
 _GITLINK, _TREE = 0o160000, 0o040000
-# Git streams large files and maps little of the pack, so its memory stays flat.
-_GIT = [
-    *("git", "-c", "core.bigFileThreshold=8m", "-c", "core.packedGitLimit=64m"),
-    *("-c", "core.packedGitWindowSize=16m", "-c", "checkout.workers=0"),
-]
 _REPOSITORY = {
     "config": "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n",
     # This outranks the commit's own .gitattributes, for the checkout and for `git status` alike.
@@ -30,22 +27,32 @@ _REPOSITORY = {
 }
 
 
-class Checkout:
-    def __init__(self, folder: Path) -> None:
-        self.tree = folder / "tree"
-        self.objects = folder / "objects"
-        # Path -> Git's mode, size and object id, for each file and link, submodules included.
-        self.files: dict[str, tuple[int, int, str]] = json.loads((folder / "files").read_bytes())
+def index(pack: Iterable[bytes], folder: Path) -> None:
+    """Git hashes the objects while they arrive. Its refusal is kept for `check_out`."""
+    _make_repository(folder, "0" * 40)
+    (folder / "objects").mkdir()
+    with Git(folder / "objects").spawn(folder, "index-pack", "--stdin") as git:
+        assert git.stdin
+        with suppress(AttributeError, OSError):  # Room for a chunk, so that Git need not wait.
+            fcntl.fcntl(git.stdin, fcntl.F_SETPIPE_SZ, CHUNK)
+        for chunk in pack:
+            with suppress(BrokenPipeError):  # The rest is still read, for its hash.
+                git.stdin.write(chunk)
+        try:
+            finish(git)
+        except Refused as refusal:
+            (folder / "refusal").write_text(str(refusal))
 
 
-def check_out(pack: Path, commit: str, folder: Path) -> None:
-    packs = folder / "objects" / "pack"
-    packs.mkdir(parents=True)
-    os.link(pack, packs / "pack-source.pack")
+def check_out(indexed: Path, commit: str, folder: Path) -> None:
+    if (indexed / "refusal").exists():
+        raise Refused((indexed / "refusal").read_text())
+    (folder / "objects/pack").mkdir(parents=True)
+    for file in (indexed / "objects/pack").iterdir():
+        os.link(file, folder / "objects/pack" / file.name)
     builder = _Builder(folder)
-    builder.git(folder, "index-pack", str(packs / "pack-source.pack"))
     builder.tree.mkdir()
-    builder.make_repository(builder.tree, commit)
+    _make_repository(builder.tree, commit)
     if not builder.holds(commit):
         raise Refused(f"The source does not hold commit {commit}.")
     builder.check_out("", commit)
@@ -65,10 +72,15 @@ def stop_restoring(checkout: Checkout, root: Path, paths: list[str]) -> None:
     for path in (root / path for path in paths if path in checkout.files):
         repository = next(folder for folder in path.parents if (folder / ".git").is_dir())
         inner = str(path.relative_to(repository))
-        _Builder(checkout.tree.parent).git(
-            repository, "update-index", "--skip-worktree", "--", inner
-        )
+        Git(checkout.objects).run(repository, "update-index", "--skip-worktree", "--", inner)
         layout.hand_over(repository / ".git" / "index")
+
+
+def _make_repository(root: Path, commit: str) -> None:
+    for name in ("refs", "info", "objects/info"):
+        (root / ".git" / name).mkdir(parents=True)
+    for name, text in (_REPOSITORY | {"HEAD": f"{commit}\n", "shallow": f"{commit}\n"}).items():
+        (root / ".git" / name).write_text(text)
 
 
 class _Builder:
@@ -77,29 +89,17 @@ class _Builder:
         self.files: dict[str, tuple[int, int, str]] = {}
         self._seen: set[str] = set()
         self._bytes = 0
-        self._env = {
-            "PATH": os.environ.get("PATH", os.defpath),
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_ATTR_NOSYSTEM": "1",
-            "GIT_DIR": ".git",
-            "GIT_OBJECT_DIRECTORY": str(folder / "objects"),
-        }
-
-    def make_repository(self, root: Path, commit: str) -> None:
-        for name in ("refs", "info", "objects/info"):
-            (root / ".git" / name).mkdir(parents=True)
-        for name, text in (_REPOSITORY | {"HEAD": f"{commit}\n", "shallow": f"{commit}\n"}).items():
-            (root / ".git" / name).write_text(text)
+        self._git = Git(folder / "objects")
 
     def holds(self, commit: str) -> bool:
         with suppress(Refused):
-            return self.git(self.tree, "cat-file", "-t", commit) == b"commit\n"
+            return self._git.run(self.tree, "cat-file", "-t", commit) == b"commit\n"
         return False
 
     def check_out(self, prefix: str, commit: str) -> None:
         root = self.tree / prefix
         submodules = []
-        with self._spawn(root, "ls-tree", "-rtlz", commit) as listing:
+        with self._git.spawn(root, "ls-tree", "-rtlz", commit) as listing:
             assert listing.stdout
             for line in _split(listing.stdout):
                 details, path = line.split("\t", 1)
@@ -107,13 +107,13 @@ class _Builder:
                 self._note(prefix + path, int(mode, 8), int(size) if size.isdigit() else 0, name)
                 if int(mode, 8) == _GITLINK:
                     submodules.append((prefix + path, name))
-            _finish(listing)
-        self.git(root, "read-tree", "--reset", "-u", commit)
+            finish(listing)
+        self._git.run(root, "read-tree", "--reset", "-u", commit)
         for path, pinned in submodules:
             if (self.tree / path).resolve() != self.tree / path:
                 raise Refused(f"The commit's submodule {path!r} lies behind a link.")
             if self.holds(pinned):
-                self.make_repository(self.tree / path, pinned)
+                _make_repository(self.tree / path, pinned)
                 self.check_out(f"{path}/", pinned)
 
     def _note(self, path: str, mode: int, size: int, name: str) -> None:
@@ -128,31 +128,6 @@ class _Builder:
             raise Refused(f"The commit's folders nest more than {trees.MAX_DEPTH // 2} deep.")
         if mode not in (_GITLINK, _TREE):
             self.files[path] = (mode, size, name)
-
-    def git(self, root: Path, *arguments: str) -> bytes:
-        with self._spawn(root, *arguments) as process:
-            return _finish(process)
-
-    def _spawn(self, root: Path, *arguments: str) -> subprocess.Popen[bytes]:
-        pipe = subprocess.PIPE
-        try:
-            return subprocess.Popen(
-                [*_GIT, *arguments], cwd=root, env=self._env, stdout=pipe, stderr=pipe
-            )
-        except FileNotFoundError as error:
-            raise BrokerError("Git is not installed. Install it and try again.") from error
-
-
-def _finish(git: subprocess.Popen[bytes]) -> bytes:
-    output, errors = git.communicate()
-    if not git.returncode:
-        return output
-    cause = errors.decode(errors="replace").strip().rpartition("\n")[2][:300]
-    if git.returncode < 0 or re.search(
-        rb"No space left|quota exceeded|(unable|failed) to write", errors
-    ):
-        raise BrokerError(f"The source could not be checked out: {cause}")
-    raise Refused(f"The source cannot be checked out: {cause}")
 
 
 def _split(listing: IO[bytes]) -> Iterator[str]:

@@ -4,9 +4,10 @@ import errno
 import os
 import stat
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from broker.errors import Refused
 
@@ -16,6 +17,30 @@ MAX_PATH_BYTES = 2000
 
 class TooDeep(Exception):
     pass
+
+
+class Stamp(NamedTuple):
+    """Any change to a file changes its stamp."""
+
+    mode: int
+    size: int
+    inode: int
+    modified: int
+    changed: int
+    blocks: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        times = (status.st_mtime_ns, status.st_ctime_ns)
+        return cls(status.st_mode, status.st_size, status.st_ino, *times, status.st_blocks)
+
+    def same_as(self, other: "Stamp | None") -> bool:
+        # The blocks can change by themselves, as the kernel writes the file out.
+        return self is other or (other is not None and self[:-1] == other[:-1])
+
+
+Stamps = dict[str, Stamp]
+Enters = Callable[[str], bool]
 
 
 def parts(path: str, what: str) -> list[str]:
@@ -28,13 +53,17 @@ def parts(path: str, what: str) -> list[str]:
     return names
 
 
-def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+def stamps(root: Path, enters: Enters = bool) -> Stamps:
+    return {path: Stamp.of(status) for path, status in walk(root, enters)}
+
+
+def walk(root: Path, enters: Enters = bool) -> Iterator[tuple[str, os.stat_result]]:
     """Every entry below `root`, following no link. Locked folders are unlocked on the way."""
-    return _walk(None, str(root), "", 0)
+    return _walk(None, str(root), "", 0, enters)
 
 
 def _walk(
-    parent: int | None, name: str, prefix: str, depth: int
+    parent: int | None, name: str, prefix: str, depth: int, enters: Enters
 ) -> Iterator[tuple[str, os.stat_result]]:
     if depth > MAX_DEPTH:
         raise TooDeep
@@ -52,9 +81,9 @@ def _walk(
                     status = entry.stat(follow_symlinks=False)
                 except (FileNotFoundError, PermissionError):
                     continue
-                yield prefix + entry.name, status
-                if stat.S_ISDIR(status.st_mode):
-                    yield from _walk(folder, entry.name, f"{prefix}{entry.name}/", depth + 1)
+                yield (path := prefix + entry.name), status
+                if stat.S_ISDIR(status.st_mode) and enters(path):
+                    yield from _walk(folder, entry.name, f"{path}/", depth + 1, enters)
     finally:
         os.close(folder)
 

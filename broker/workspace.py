@@ -4,49 +4,61 @@ import hashlib
 import os
 import stat
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-from broker import layout, trees
+from broker import layout, overlay, trees
 from broker.backends.base import Mount
 from broker.blobs import chunks
+from broker.checkouts import Checkout
 from broker.errors import BrokerError, Refused
 from broker.protocol import WORKSPACE, OutputProblem
-from broker.sources import Checkout
+from broker.trees import Stamp, Stamps
 
 
-class Stamp(NamedTuple):
-    """Any change to a file changes its stamp."""
-
-    mode: int
-    size: int
-    inode: int
-    modified: int
-    changed: int
-
-
-Stamps = dict[str, Stamp]
+def delete(folder: Path) -> None:
+    overlay.unmount(folder)
+    trees.delete(folder)
 
 
 class Workspace:
-    def __init__(self, folder: Path, checkout: Checkout | None, inputs: dict[str, Path]) -> None:
-        self.folder, self.root = folder, folder / "workspace"
-        self.checkout, self.inputs = checkout, inputs
-        if checkout:
-            copy = subprocess.run(["cp", "-a", checkout.tree, self.root], capture_output=True)
-            if copy.returncode:
-                cause = copy.stderr.decode(errors="replace").strip().rpartition(": ")[2]
-                raise BrokerError(f"The workspace could not be made: {cause}.")
+    def __init__(
+        self,
+        folder: Path,
+        checkout: Checkout | None,
+        inputs: dict[str, Path],
+        sees_mount: Callable[[Path], bool],
+    ) -> None:
+        self.folder, self.checkout, self.inputs = folder, checkout, inputs
+        folder.mkdir()
+        overlaid = checkout and overlay.mount(checkout, folder, sees_mount)
+        self._lower = checkout if overlaid else None
+        self.root = overlaid or folder / "workspace"
+        if checkout and not overlaid:
+            _copy(checkout.tree, self.root)
         for own in (folder / "home", folder / "tmp", self.root):
             own.mkdir(exist_ok=True)
             layout.hand_over(own)
-        self.pristine = self.stamps()
+        # Laid over the lower checkout's, if there is one.
+        self._pristine = {} if overlaid else self.stamps()
 
     def is_there(self) -> bool:
         return self.root.exists()
 
+    def pristine(self) -> Stamps:
+        return (self._lower.stamps if self._lower else {}) | self._pristine
+
     def stamps(self) -> Stamps:
-        return {path: _stamp(status) for path, status in trees.walk(self.root)}
+        if self._lower:
+            return overlay.stamps(self._lower, self.folder, self.root)
+        return trees.stamps(self.root)
+
+    def disk_bytes(self) -> int:
+        # By inode, so that neither a hard link nor a file renamed under the walk counts twice.
+        everywhere = (self.stamps(), *(trees.stamps(self.folder / own) for own in ("home", "tmp")))
+        blocks = {stamp.inode: stamp.blocks for found in everywhere for stamp in found.values()}
+        # Even an empty file costs an inode.
+        return 512 * sum(count if count > 8 else 8 for count in blocks.values())
 
     def mounts(self) -> list[Mount]:
         """Made afresh for each step: the last one may have put a link where an input goes."""
@@ -101,24 +113,27 @@ class Workspace:
         layout.hand_over(self.root / path)
 
     def readable(self, path: str) -> Path:
-        """For a path known to be a regular file."""
+        """The file that holds the bytes of `path`, which is known to be a regular file."""
         _unlock(self.root / path, 0o400)
-        return self.root / path
+        written = overlay.upper(self.folder, self.root) / path
+        return written if self._lower and written.exists() else self.root / path
 
-    def excuse(self, path: str, before: Stamp) -> None:
+    def excuse(self, edited: Stamps) -> None:
         """Our own edit of an untouched file is not the experiment's change."""
-        if self.pristine.get(path) == before:
-            self.pristine[path] = _stamp((self.root / path).lstat())
+        pristine = self.pristine()
+        for path, before in edited.items():
+            if before.same_as(pristine.get(path)):
+                self._pristine[path] = Stamp.of((self.root / path).lstat())
 
     def changed_files(self, now: Stamps) -> list[str]:
-        tracked = self.checkout.files if self.checkout else {}
+        tracked, pristine = self.checkout.files if self.checkout else {}, self.pristine()
         return [
             path
             for path, committed in tracked.items()
             if path not in self.inputs
             and (
                 path not in now
-                or (now[path] != self.pristine.get(path) and self._differs(path, *committed))
+                or (not now[path].same_as(pristine.get(path)) and self._differs(path, *committed))
             )
         ]
 
@@ -138,10 +153,11 @@ class Workspace:
         return digest.hexdigest() != blob
 
 
-def _stamp(status: os.stat_result) -> Stamp:
-    return Stamp(
-        status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-    )
+def _copy(tree: Path, target: Path) -> None:
+    copy = subprocess.run(["cp", "-a", tree, target], capture_output=True)
+    if copy.returncode:
+        cause = copy.stderr.decode(errors="replace").strip().rpartition(": ")[2]
+        raise BrokerError(f"The workspace could not be made: {cause}.")
 
 
 def _is_folder(path: Path) -> bool:

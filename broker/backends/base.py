@@ -68,6 +68,9 @@ class Backend(Protocol):
 
     def remove_image(self, name: str, discard: Callable[[Path], None]) -> None: ...
 
+    def sees_mount(self, path: Path) -> bool:
+        """Whether a sandbox can be given this path, which lies in a mount of the broker's."""
+
     def box(self, launch: Launch) -> Box: ...
 
     def reap(self, is_live: Callable[[str], bool]) -> None:

@@ -69,6 +69,9 @@ class Bubblewrap:
     def remove_image(self, name: str, discard: Callable[[Path], None]) -> None:
         discard(self._images / name)
 
+    def sees_mount(self, path: Path) -> bool:
+        return True
+
     def box(self, launch: Launch) -> BubblewrapBox:
         if launch.limits["gpus"]:
             raise Refused("GPUs need the Docker back end. Set FORGE_SANDBOX=docker.")

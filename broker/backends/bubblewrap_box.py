@@ -53,7 +53,7 @@ class BubblewrapBox:
     ) -> None:
         self.processes = Processes()
         self._tools, self._root, self._launch, self._group = tools, root, launch, group
-        self._disk_device = launch.mounts[0].source.stat().st_dev
+        self._disks = {mount.source.stat().st_dev for mount in launch.mounts if mount.writable}
         self._open = ExitStack()
         self._lock = threading.Lock()
         self._init: int | None = None  # a pidfd
@@ -113,7 +113,7 @@ class BubblewrapBox:
             return cgroups.limit_hit(self._group.folders)
         limits = self._launch.limits
         return self.processes.limit_hit(
-            limits["processes"] + 1, limits["memory_mb"] * layout.MB, self._disk_device
+            limits["processes"] + 1, limits["memory_mb"] * layout.MB, self._disks
         )
 
     def kill(self) -> None:

@@ -40,7 +40,7 @@ class Engine:
         except (DockerException, OSError) as error:
             raise NoSandbox(f"The Docker engine does not answer ({error}): restart it.") from error
         self._api.timeout = 600  # Loading a large image is silent for long.
-        self._owner = owner
+        self._address, self._owner = address, owner
         self._hosts = folder / "hosts"
         self._hosts.write_text(layout.HOSTS)
         self.version = info["ServerVersion"]
@@ -114,6 +114,9 @@ class Engine:
         with engine_faults(), suppress(NotFound):
             self._api.remove_image(self._tag(name))
 
+    def sees_mount(self, path: Path) -> bool:
+        return self._beside_us and os.path.exists(f"/proc/{_pid_of(self._address)}/root{path}")
+
     def box(self, launch: Launch) -> DockerBox:
         return DockerBox(
             self._api,
@@ -161,14 +164,19 @@ class Engine:
         return False
 
 
+def _pid_of(address: str) -> int:
+    """Of the process that listens there, or 0 if it is out of our sight."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(address.removeprefix("unix://"))
+        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+
+
 def _shows_its_processes(address: str) -> bool:
     """An engine in a virtual machine does not, nor one outside the container that we are in."""
     if sys.platform != "linux":
         return False
-    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
-        probe.connect(address.removeprefix("unix://"))
-        engine = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # 0 if out of sight
-        groups = [*cgroups.of(engine).values(), *cgroups.of(os.getpid()).values()]
+    with suppress(OSError):
+        groups = [*cgroups.of(_pid_of(address)).values(), *cgroups.of(os.getpid()).values()]
         return bool(groups) and all(group.exists() and ".." not in group.parts for group in groups)
     return False
 

@@ -33,8 +33,8 @@ class Cramped(Sandbox):
         self.fill("ballast", leave=FREE)
 
     def settle(self):
-        folders = ("work", "results", "scratch/parcels")
-        eventually(lambda: not any(os.listdir(self.inside / name) for name in folders))
+        folders = ("work/*", "results/*", "scratch/*/*", "scratch/bin-*")
+        eventually(lambda: not any(any(self.inside.glob(pattern)) for pattern in folders))
 
     def fill(self, name, leave):
         with (self.inside / name).open("wb", buffering=0) as file, suppress(OSError):

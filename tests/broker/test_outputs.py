@@ -1,11 +1,9 @@
 import json
 from pathlib import Path
 
-from tests.broker.harness import repository
 
-
-def test_only_what_the_run_wrote_counts(sandbox, tmp_path):
-    source = sandbox.source(repository(tmp_path, {"out/committed": "1", "emptied/result": "1"}))
+def test_only_what_the_run_wrote_counts(sandbox, commit):
+    source = commit({"out/committed": "1", "emptied/result": "1"})
     result = sandbox.run(
         "cat prepared ~/prepared > out/written; echo 3 > emptied/result; test ! -e never",
         setup="echo 1 | tee prepared ~/prepared out/planted; rm -r emptied",
@@ -34,7 +32,7 @@ def test_a_failed_setup_ends_the_job(sandbox):
     assert (result.run, result.outputs) == (None, [])
 
 
-def test_an_output_must_be_a_plain_file_on_a_plain_path(sandbox, tmp_path):
+def test_an_output_must_be_a_plain_file_on_a_plain_path(sandbox, commit):
     files = {"real/result": "1", "swapped": Path("real"), "old": "1", "relinked": Path("old")}
     script = """set -e
 ln -s old soft; ln old hard; mkfifo fifo; mkdir folder; ln -s real through
@@ -54,7 +52,7 @@ mkdir locked; echo 3 > locked/result; chmod 0 locked/result locked
     }
     result = sandbox.run(
         script,
-        source=sandbox.source(repository(tmp_path, files)),
+        source=commit(files),
         inputs=[{"path": "data", "sha256": sandbox.put(b"1")}],
         outputs=list(expected),
     )
@@ -73,25 +71,25 @@ def test_outputs_share_one_budget(sandbox):
     }
 
 
-def test_files_that_the_run_wrote_are_kept_as_far_as_they_fit(sandbox, tmp_path):
+def test_files_that_the_run_wrote_are_kept_as_far_as_they_fit(sandbox, commit):
     result = sandbox.run(
         "for f in a.csv b.csv z.PNG out.png other.txt; do echo 1 > $f; done;"
         "ln -s old.png link.png; head -c 999 /dev/zero > large.png",
         setup="echo 1 > setup.png",
-        source=sandbox.source(repository(tmp_path, {"old.png": "1"})),
+        source=commit({"old.png": "1"}),
         outputs=["out.png"],
         keep={"suffixes": [".png", ".csv"], "max_files": 2, "max_bytes": 100},
     )
     assert [file["path"] for file in result.kept] == ["z.PNG", "a.csv"]
 
 
-def test_notebooks_lose_their_stored_outputs(sandbox, tmp_path):
+def test_notebooks_lose_their_stored_outputs(sandbox, commit):
     cell = {"cell_type": "code", "source": "x", "execution_count": 1, "outputs": [{"text": "0.9"}]}
     notebook = json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4})
     files = {"in-place.ipynb": notebook, "sub/source.ipynb": notebook, "torn.ipynb": notebook[:-1]}
     result = sandbox.run(
         ["cp", "sub/source.ipynb", "copy.ipynb"],
-        source=sandbox.source(repository(tmp_path, files)),
+        source=commit(files),
         outputs=["in-place.ipynb", "copy.ipynb", "torn.ipynb"],
         blank_notebooks=True,
     )

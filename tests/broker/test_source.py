@@ -1,13 +1,14 @@
 import hashlib
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.broker.harness import git, repository
+from tests.broker.harness import eventually, git, repository
 
 
-def test_exactly_the_commit_runs(sandbox, tmp_path):
+def test_exactly_the_commit_runs(sandbox, commit):
     attributes = (
         "hidden export-ignore\nlines text eol=crlf ident\nwide working-tree-encoding=UTF-16LE\n"
     )
@@ -19,7 +20,7 @@ def test_exactly_the_commit_runs(sandbox, tmp_path):
         "link": Path("hidden"),
         "tools/run": "#!/bin/bash\ncat hidden lines wide; readlink link; ls\n",
     }
-    source = sandbox.source(repository(tmp_path, files))
+    source = commit(files)
     expected = "hidden\n$Id$\nnarrow\nhidden\nhidden\nlines\nlink\ntools\nwide\n"
     result = sandbox.run(["tools/run"], source=source)
     assert (result.stdout, result.commit_sha) == (expected, source["commit_sha"])
@@ -51,10 +52,10 @@ git -C vendor/library rev-parse HEAD; cat vendor/library/code; echo more >> vend
     assert result.changed_files == ["vendor/library/code"]
 
 
-def test_changed_files_are_listed_and_the_next_job_starts_afresh(sandbox, tmp_path):
+def test_changed_files_are_listed_and_the_next_job_starts_afresh(sandbox, commit):
     names = ["edited", "disguised", "deleted", "touched", "rewritten", "mode", "folder/moved"]
     files = dict.fromkeys(names, "one\n") | {"link": Path("edited")}
-    source = sandbox.source(repository(tmp_path, files))
+    source = commit(files)
     script = """set -e
 echo two > edited; rm deleted; touch touched; echo one > rewritten; chmod +x mode; echo > new
 cp -p disguised /tmp/time; echo two > disguised; touch -r /tmp/time disguised
@@ -73,6 +74,48 @@ python -c 'import os; os.rename("folder", "other")'; ln -sfn mode link; echo > ~
     assert sandbox.output_of("git status --porcelain; ls ~; ls /tmp", source=source) == ""
 
 
+def test_only_a_large_commit_under_root_is_overlaid(sandbox, commit, request):
+    overlaid = {"large", f"{sandbox.backend}-root"} <= set(request.node.callspec.params.values())
+    mounts = sandbox.output_of("grep ' /workspace ' /proc/self/mountinfo", source=commit({}))
+    assert ("redirect_dir=on" in mounts) == overlaid
+    eventually(lambda: not os.listdir(sandbox.folder / "work"))
+    assert f"{sandbox.home}/" not in Path("/proc/self/mountinfo").read_text()
+
+
+@pytest.mark.parametrize(
+    ("script", "changed", "kept"),
+    [
+        ("rm -r a/b", ["a/b/c/deep.csv", "a/b/mid.csv"], []),
+        ("rm -r a/b; mkdir -p a/b/c; echo 1 > a/b/mid.csv", ["a/b/c/deep.csv"], ["a/b/mid.csv"]),
+        ("rm -r a/b/c; ln -s ../../z a/b/c", ["a/b/c/deep.csv"], []),
+        ("rm -r z; rename a/b/c z", ["a/b/c/deep.csv", "z/deep.csv"], ["z/deep.csv"]),
+        (
+            "rename a b; rename b a; ln z/deep.csv same; echo 3 > same; rm same",
+            ["z/deep.csv"],
+            ["z/deep.csv"],
+        ),
+    ],
+    ids=["deleted", "made again", "now a link", "moved over another", "edited by a second name"],
+)
+def test_changes_to_folders_are_seen(sandbox, commit, script, changed, kept):
+    rename = "rename() { python -Sc 'import os, sys; os.rename(*sys.argv[1:])' $@; }"
+    result = sandbox.run(
+        f"set -e; {rename}; {script}",
+        source=commit({"a/b/c/deep.csv": "1\n", "a/b/mid.csv": "1\n", "z/deep.csv": "2\n"}),
+        keep={"suffixes": [".csv"], "max_files": 9, "max_bytes": 99},
+    )
+    assert (result.run["exit_code"], result.changed_files) == (0, changed)
+    assert list(result.files) == kept
+
+
+def test_only_what_is_added_to_the_commit_counts_toward_the_disk_limit(sandbox, commit):
+    source = commit({"data/large": "x" * (3 << 20)})
+    within = "touch data/large; echo >> data/large; exec 3< data/large; rm data/large; sleep 0.2"
+    assert sandbox.run(within, source=source, disk_mb=1).run["stopped_by"] is None
+    for script in ("cat data/large >> data/more", "exec 3> f; rm f; cat data/* >&3; sleep 60"):
+        assert sandbox.run(script, source=source, disk_mb=1).run["stopped_by"] == "disk"
+
+
 def test_the_working_directory_may_lie_below_the_root(sandbox, tmp_path):
     source = sandbox.source(repository(tmp_path, {"a/b/file": ""}))
     assert sandbox.output_of(["pwd"], source=source, working_directory="a/b") == "/workspace/a/b\n"
@@ -85,8 +128,8 @@ def test_a_working_directory_outside_the_workspace_is_refused(sandbox, tmp_path,
     assert (directory in result.refused, result.run) == (True, None)
 
 
-def test_inputs_are_read_only_and_cover_tracked_files(sandbox, tmp_path):
-    source = sandbox.source(repository(tmp_path, {"tracked": "old\n"}))
+def test_inputs_are_read_only_and_cover_tracked_files(sandbox, commit):
+    source = commit({"tracked": "old\n"})
     inputs = [{"path": path, "sha256": sandbox.put(b"data\n")} for path in ("tracked", "a/b, c")]
     script = "echo x >> tracked; rm -f a/b*; cat tracked a/b*; echo > a/beside"
     result = sandbox.run(script, source=source, inputs=inputs)

@@ -40,7 +40,7 @@ def test_the_least_recently_used_goes_first_and_is_fetched_again(fresh, tmp_path
     assert fresh.asked == [old["inputs"][0]["sha256"]]
     at_rest(fresh)
     assert fresh.client.trim(0, dry_run=False) == {"freed_bytes": total, "kept_bytes": 0}
-    caches = ("images", "configs", "sources", "inputs", "scratch/parcels")
+    caches = ("images", "configs", "sources", "inputs", "scratch/layers", "scratch/packs")
     assert [name for cache in caches for name in os.listdir(fresh.folder / cache)] == []
 
 
