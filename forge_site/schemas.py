@@ -1,5 +1,6 @@
 """The API's OpenAPI schema, and the JSON Schemas of the documents."""
 
+from functools import cache
 from typing import Any
 
 from django.http import Http404
@@ -37,6 +38,7 @@ class BearerScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
+@cache
 def schema(name: str) -> dict[str, Any]:
     if name != "openapi":
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

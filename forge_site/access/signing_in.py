@@ -78,13 +78,24 @@ def by_link(request: HttpRequest, secret: str) -> HttpResponse:
     return _spent(request)
 
 
-def _password_page(request: HttpRequest, form: Any) -> HttpResponse:
-    form.fields["new_password1"].help_text = _(
-        "At least 12 characters. Not a common password, only digits, or like your name."
-    )
-    form.fields["new_password2"].help_text = ""
+class NewPassword(forms.SetPasswordForm):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["new_password1"].help_text = _(
+            "At least 12 characters. Not a common password, only digits, or like your name."
+        )
+        self.fields["new_password2"].help_text = ""
+
+
+class ChangedPassword(NewPassword, forms.PasswordChangeForm):
+    pass
+
+
+def _password_page(request: HttpRequest, form: NewPassword) -> HttpResponse:
     status = 422 if form.errors else 200
-    return render(request, "forge_site/account/password.html", {"form": form}, status=status)
+    page = render(request, "forge_site/account/password.html", {"form": form}, status=status)
+    page["Referrer-Policy"] = "strict-origin"  # or a link's secret would reach the proxy's log
+    return page
 
 
 @login_not_required
@@ -93,7 +104,7 @@ def set_password(request: HttpRequest, secret: str) -> HttpResponse:
     """Opening the link does not spend it: mail scanners and chat previews open links too."""
     if not (link := accounts.find(secret, Token.Kind.PASSWORD)):
         return _spent(request)
-    form = forms.SetPasswordForm(link.user, *fields.posted(request))
+    form = NewPassword(link.user, *fields.posted(request))
     if not form.is_valid():
         return _password_page(request, form)
     user = form.save(commit=False)
@@ -112,7 +123,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     if not user.has_usable_password():
         raise Forbidden(_("This account has no password. It signs in by a link."))
-    form = forms.PasswordChangeForm(user, *fields.posted(request))
+    form = ChangedPassword(user, *fields.posted(request))
     # Whoever finds a signed-in browser must not get to guess the password here instead.
     counted = throttles.guess(request, user.username) if form.is_bound else []
     if not form.has_error("old_password"):

@@ -20,7 +20,7 @@ def barred_as_author(approval: Approval, user: "User") -> bool:
     """It goes by account and by the diff's bytes: another token or offer changes nothing."""
     if settings.FORGE_ALLOW_SELF_APPROVAL:
         return False
-    offers = Approval.objects.filter(action_hash=approval.action_hash)
+    offers = approval.mission.approvals.filter(action_hash=approval.action_hash)
     # The engine writes from what the submitter gave it. A mission without one is `forge run`'s.
     authors = offers.values_list("offered_by__username", "mission__created_by__username")
     return any(user.username == (person or submitter or OWNER) for person, submitter in authors)

@@ -110,11 +110,14 @@ class Handoff(APIView):
         body = request.data if isinstance(request.data, dict) else {}
         if wrong := body.keys() ^ {"proposal", "completion"}:
             raise BadInput(f"{min(wrong)[:80]}: the body must be {{proposal, completion}} exactly.")
-        attempt = handoff.hand_off(body["proposal"], body["completion"], cast(User, request.user))
-        proposal_id = attempt.task.mission.proposal_id
-        return idempotency.create(
-            request, lambda: {"proposal_id": proposal_id, "mission": presentation.creation(attempt)}
-        )
+        prepared = handoff.prepare(body["proposal"], body["completion"])
+
+        def confirm() -> object:
+            attempt = handoff.confirm(prepared, cast(User, request.user))
+            proposal_id = attempt.task.mission.proposal_id
+            return {"proposal_id": proposal_id, "mission": presentation.creation(attempt)}
+
+        return idempotency.create(request, confirm)
 
 
 class VerifiedResult(APIView):

@@ -42,7 +42,8 @@ def shown_secret(answer):
 def test_a_new_person_sets_a_sound_password_by_a_link_that_works_once(client):
     link = forge("user", "add", "Reader-One", "--role", "Researcher")["url"]
     assert not User.objects.get(username="reader-one").has_usable_password()
-    assert Client().get(link).status_code == 200, "a preview must not spend it"
+    preview = Client().get(link)
+    assert (preview.status_code, preview["Referrer-Policy"]) == (200, "strict-origin")
     assert Client().get(link.replace("password/", "")).status_code == 403
     for weak in ("too short", "password1234", "309485720394857", "reader-one-12"):
         assert client.post(link, twice(weak)).status_code == 422, weak

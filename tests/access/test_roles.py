@@ -19,6 +19,7 @@ from forge_site.api import BearerAuthentication
 from tests.access.conftest import browser_of, caller, person
 from tests.pages import cases
 
+pytestmark = pytest.mark.once
 UNSAFE = ("post", "put", "patch", "delete")
 # Written out again, so that opening another address to viewers takes a change here too.
 A_VIEWERS_OWN = {
@@ -50,8 +51,8 @@ def addresses(patterns=None, start="/"):
 
 
 def is_call(address):
-    view = getattr(resolve(address).func, "view_initkwargs", None), resolve(address).func
-    return hasattr(view[1], "cls") and "authentication_classes" not in view[0]
+    view = resolve(address).func
+    return hasattr(view, "cls") and "authentication_classes" not in view.initkwargs
 
 
 def test_every_unsafe_method_at_every_address_is_refused_for_a_viewer(db):

@@ -11,7 +11,7 @@ from forge_site.access import counters, throttles
 from tests.access.conftest import PASSWORD, browser_of, caller, calling_with, person
 from tests.team.services import Redis
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,6 @@ def test_an_accounts_pages_and_tokens_share_one_request_rate(settings, clock):
     assert caller(person("researcher")).get("/v1/missions").status_code == 200
 
 
-@pytest.mark.once
 def test_requests_are_served_and_guesses_counted_when_redis_is_flushed_or_down(monkeypatch):
     api = caller(person("viewer"))
     monkeypatch.setattr(counters, "_resting_until", 0)
