@@ -42,39 +42,44 @@ def _packages(path: str, text: str) -> list[tuple[str, str, str]]:
     return [("python", _field(text, "Name"), _field(text, "Version"))]
 
 
-class _Reader:
+class Layer:
+    """What one layer adds and removes."""
+
     def __init__(self) -> None:
         self.packages: dict[str, list[tuple[str, str, str]]] = {}
         self.versions: dict[str, str] = {}  # of interpreters and their headers, by path
+        self.removed: set[str] = set()
 
-    def apply(self, layer: IO[bytes]) -> None:
-        upper = _Reader()
-        removed: set[str] = set()
-        with tarfile.open(fileobj=layer, mode="r|", bufsize=1 << 16) as archive:
+    @classmethod
+    def read(cls, stream: IO[bytes]) -> "Layer":
+        layer = cls()
+        with stream, tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
             while member := archive.next():
                 path = posixpath.normpath("/" + member.name.lstrip("/"))
                 folder, name = posixpath.split(path)
                 if name == ".wh..wh..opq":
-                    removed.add(folder)
+                    layer.removed.add(folder)
                 elif name.startswith(".wh."):
-                    removed.add(posixpath.join(folder, name.removeprefix(".wh.")))
+                    layer.removed.add(posixpath.join(folder, name.removeprefix(".wh.")))
                 elif named := _INTERPRETER.match(path):
-                    upper.versions[path] = named[2]
+                    layer.versions[path] = named[2]
                 elif member.isfile():
-                    upper.read(path, archive, member)
-        # The store checks a blob's hash on reaching its end.
-        while layer.read(CHUNK):
-            pass
+                    layer._note(path, archive, member)
+            # The store checks a blob's hash on reaching its end.
+            while stream.read(CHUNK):
+                pass
+        return layer
 
+    def apply(self, upper: "Layer") -> None:
         def kept(path: str) -> bool:
-            while path not in removed and path != "/":
+            while path not in upper.removed and path != "/":
                 path = posixpath.dirname(path)
-            return path not in removed
+            return path not in upper.removed
 
         self.packages = {p: v for p, v in self.packages.items() if kept(p)} | upper.packages
         self.versions = {p: v for p, v in self.versions.items() if kept(p)} | upper.versions
 
-    def read(self, path: str, archive: tarfile.TarFile, member: tarfile.TarInfo) -> None:
+    def _note(self, path: str, archive: tarfile.TarFile, member: tarfile.TarInfo) -> None:
         if not any(pattern.search(path) for pattern in (_PYTHON, _DPKG, _R, _PATCH_LEVEL)):
             return
         content = archive.extractfile(member)
@@ -95,16 +100,15 @@ class _Reader:
         return ""
 
 
-def read_contents(layers: Iterable[IO[bytes]], search_path: list[str]) -> Contents:
-    reader = _Reader()
+def combined(layers: Iterable[Layer], search_path: list[str]) -> Contents:
+    whole = Layer()
     for layer in layers:
-        with layer:
-            reader.apply(layer)
-    found = {package for listed in reader.packages.values() for package in listed if package[1]}
+        whole.apply(layer)
+    found = {package for listed in whole.packages.values() for package in listed if package[1]}
     return Contents(
         [
             {"kind": kind, "name": name, "version": version}
             for kind, name, version in sorted(found, key=lambda p: (p[0], p[1].lower(), p))
         ],
-        reader.python_version(search_path),
+        whole.python_version(search_path),
     )

@@ -1,11 +1,10 @@
 """Registers images. Only registered images run."""
 
-import io
 import os
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.conf import settings
 
@@ -14,28 +13,14 @@ from evidence import store
 from evidence.errors import BadInput
 from missions import sandbox
 from missions.environments import remembered
-from missions.environments.contents import read_contents
+from missions.environments.contents import Layer, combined
 from missions.environments.image_config import DIGEST, MAX_CONFIG_BYTES, parse_config
 from missions.environments.request import checked_reference
 from missions.environments.saved_images import store_saved_image
 from missions.models import Image
+from missions.sources.teeing import as_stream
 
 Progress = Callable[[str], None]
-
-
-class _Chunks(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._current = chunks, io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not (count := self._current.readinto(buffer)):
-            if (chunk := next(self._chunks, None)) is None:
-                return 0
-            self._current = io.BytesIO(chunk)
-        return count
 
 
 def add(ref_or_tar: str, progress: Progress) -> Image:
@@ -56,8 +41,8 @@ def add(ref_or_tar: str, progress: Progress) -> Image:
 def add_archive(stream: IO[bytes], label: str, progress: Progress) -> Image:
     """An image that was saved with a tag takes it as its label, and can be a base by that name."""
     progress(f"Reading {label}")
-    digest, tags = store_saved_image(stream, progress)
-    image = register(digest, tags[0] if tags and tags[0].isprintable() else label)
+    digest, tags, layers = store_saved_image(stream, progress)
+    image = register(digest, tags[0] if tags and tags[0].isprintable() else label, layers)
     for tag in tags:
         remembered.keep(remembered.reference_key(tag), image)
     return image
@@ -71,16 +56,19 @@ def add_reference(ref: str, progress: Progress) -> Image:
     progress(f"Fetching {ref}")
     try:
         chunks = sandbox.broker().save_image(ref, pull=not settings.FORGE_OFFLINE)
-        digest, _ = store_saved_image(io.BufferedReader(_Chunks(chunks)), progress)
+        digest, _, layers = store_saved_image(as_stream(chunks), progress)
     except BrokerError as error:
         raise BadInput(str(error)) from error
-    image = register(digest, ref)
+    image = register(digest, ref, layers)
     remembered.keep(remembered.reference_key(ref), image)
     return image
 
 
-def register(digest: str, label: str) -> Image:
-    """The config and the layers are in the store already, and may come from a stranger."""
+def register(digest: str, label: str, layers: Iterable[Layer] | None = None) -> Image:
+    """The config and the layers are in the store already, and may come from a stranger.
+
+    `layers` is what was read from them as they went in, if anything was.
+    """
     if not DIGEST.fullmatch(digest):
         raise BadInput(f"{digest!r} is not an image digest: `sha256:` and 64 hex digits.")
     if known := Image.objects.filter(pk=digest).first():
@@ -91,8 +79,9 @@ def register(digest: str, label: str) -> Image:
     config = parse_config(store.read_bytes(name))
     if missing := [layer for layer in config.layers if not store.keep(layer)]:
         raise BadInput(f"Image {digest} lacks its layer sha256:{missing[0]}.")
+    layers = layers or map(Layer.read, map(store.open_blob, config.layers))
     try:
-        contents = read_contents(map(store.open_blob, config.layers), config.search_path)
+        contents = combined(layers, config.search_path)
     except tarfile.TarError as error:
         raise BadInput(f"A layer of image {digest} is not a tar file: {error}.") from None
     fields = {

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -73,10 +74,14 @@ def register(
     pack_sha256: str,
     lfs_folders: Iterable[Path] = (),
     committed_at: datetime | None = None,
+    scanned: Snapshot | None = None,
 ) -> Source:
-    """Recompute the commit from a stored pack, and only then remember it."""
+    """Recompute the commit from a stored pack, and only then remember it.
+
+    `scanned` is the scan of the pack's bytes as they went into the store, if there was one.
+    """
     with store.open_seekable(pack_sha256) as pack:
-        found = scan(pack, commit_sha)
+        found = replace(scanned, pack=pack) if scanned else scan(pack, commit_sha)
         lfs_files, committed_at = found.lfs_files, committed_at or found.committed_at
     for path, sha256 in lfs_files.items():
         _store_lfs_content(path, sha256, list(lfs_folders))

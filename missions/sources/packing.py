@@ -6,19 +6,25 @@ import re
 import tempfile
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
 
-from evidence import store
+from evidence.blobs import CHUNK
 from evidence.errors import BadInput, TooLarge
-from evidence.git_objects import MAX_BYTES, submodule_urls
+from evidence.git_objects import MAX_BYTES, scan, submodule_urls
 from missions import sources
 from missions.models import Source
 from missions.reach import Progress, Reach, quiet
 from missions.sources.plumbing import GitFailed, Repository, finish
+from missions.sources.teeing import store_and_read
 
 MAX_SUBMODULES = 200
 COMPRESS_UP_TO = 8 << 20  # beyond this, deflating costs more time than the space is worth
+_FLAT_MEMORY = [
+    *("-c", "core.bigFileThreshold=8m", "-c", "core.packedGitLimit=64m"),
+    *("-c", "core.packedGitWindowSize=16m"),
+]
 
 
 def from_repository(location: str, revision: str, reach: Reach, progress: Progress) -> Source:
@@ -134,11 +140,13 @@ class Objects:
             listing.write(b"\n".join(self.ids) + b"\n")
             listing.seek(0)
             process = replace(first, env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": folders}).start(
+                *_FLAT_MEMORY,
                 *("pack-objects", "--quiet", "--stdout", "--window=0", "--no-reuse-delta"),
                 f"--compression={int(self.size <= COMPRESS_UP_TO)}",
                 stdin=listing,
             )
-            blob = store.put_stream(process.stdout)
+            chunks = iter(partial(process.stdout.read, CHUNK), b"")
+            blob, scanned = store_and_read(chunks, partial(scan, commit_sha=commit))
         try:
             finish(process)
         except GitFailed as error:
@@ -146,4 +154,4 @@ class Objects:
                 f"Commit {commit} is incomplete: is it a partial clone? {error}"
             ) from None
         lfs = [repository.common_dir / "lfs" / "objects" for repository in self.repositories]
-        return sources.register(commit, blob.sha256, lfs, committed_at)
+        return sources.register(commit, blob.sha256, lfs, committed_at, scanned.result())
