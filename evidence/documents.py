@@ -145,6 +145,9 @@ def _load_yaml(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Put a pattern in 'single quotes'." if "escape" in str(error.problem) else ""
+        nearby = "".join(text.splitlines()[max(0, line - 2) : line])
+        if not hint and re.search("[\t\u00a0]", nearby):
+            hint = " There is a tab or a no-break space here: use plain spaces."
         raise BadInput(f"Not valid YAML at line {line}: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise BadInput(f"Not valid YAML: {error}") from None

@@ -14,7 +14,7 @@ def schema_version(document: Any) -> int:
         raise BadInput("A spec is a mapping of fields, starting with `schema_version: 2`.")
     version = document.get("schema_version")
     if type(version) is not int or version not in (1, 2):
-        raise BadInput("schema_version: must be 1 or 2.")
+        raise BadInput("schema_version: must be 1 or 2, without quotes.")
     return version
 
 

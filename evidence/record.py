@@ -156,6 +156,7 @@ class Original(Recorded):
     verdict: str
     values: ByName[str | None]
     patch: Patch | None = None
+    quotes_unchecked: bool = False  # the paper was not at hand
 
 
 class Record(Recorded):

@@ -14,7 +14,7 @@ from django.conf import settings
 
 from evidence import store
 from evidence.blobs import CHUNK
-from evidence.bundle import container, crate, signing
+from evidence.bundle import container, signing
 from evidence.bundle import contents as names
 from evidence.bundle.container import Container, Member
 from evidence.bundle.contents import Contents, pretty, read_contents
@@ -78,6 +78,8 @@ def _paper(contents: Contents) -> Member:
 
 
 def write(target: IO[bytes], contents: Contents, members: list[Member]) -> None:
+    from evidence.bundle import crate  # slow to import, and only sealing needs it
+
     described = [*members, crate.describe(contents, members)]
     key = signing.private_key(settings.FORGE_HOME)
     container.write(target, described, contents.result.verdict, key)

@@ -42,7 +42,7 @@ def judge(mission: Mission, halt: Halt | None) -> Contents:
     result = gate.judge(spec, seen, store.open_blob)
     repair = seen.deciding_repair
     source = Source.objects.get(pk=repair.patch.commit_sha) if repair else mission.source
-    found = cautions.of_spec(spec, seen.quotes)
+    found = cautions.of_spec(spec, seen.quotes) + cautions.of_replay(seen.replay_of)
     found += cautions.of_patch(repair.patch) if repair else []
     if runs:
         with sources.snapshot(source) as snapshot:

@@ -59,6 +59,11 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
             + "".join(f"- {part}\n" for part in missing)
             + "Or ask its author for the file that `forge export` writes."
         )
+    paper = Paper.objects.filter(sha256=contents.spec.paper.sha256).first()
+    quotes = {
+        claim.name: find_quote(paper, claim) if paper else record.quotes.get(claim.name)
+        for claim in contents.spec.claims
+    }
     original = Original(
         bundle_sha256=bundle_sha256,
         mission_id=record.mission_id,
@@ -67,9 +72,10 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
         verdict=contents.result.verdict,
         values={claim.name: claim.value for claim in contents.result.claims},
         patch=repair and _screened_again(contents, source, repair.patch),
+        quotes_unchecked=paper is None and any(quotes.values()),
     )
-    quotes = _quotes(bundle)
-    pinned = Pinned(contents.frozen_spec, contents.spec, record.title, source, image, quotes)
+    title = record.title[:300]
+    pinned = Pinned(contents.frozen_spec, contents.spec, title, source, image, quotes)
     return submission.submit(pinned, submitted, ring=False, replay_of=original.model_dump())
 
 
@@ -134,14 +140,6 @@ def _image(bundle: Verification, progress: Progress) -> Image | None:
     return image or images.register(
         digest, f"From mission {bundle.contents.record.mission_id[:36]}"
     )
-
-
-def _quotes(bundle: Verification) -> dict[str, Any]:
-    """Looked up afresh where the paper is at hand; otherwise they are the first signer's word."""
-    spec = bundle.contents.spec
-    if paper := Paper.objects.filter(sha256=spec.paper.sha256).first():
-        return {claim.name: find_quote(paper, claim) for claim in spec.claims}
-    return {claim.name: bundle.contents.record.quotes.get(claim.name) for claim in spec.claims}
 
 
 def comparison(mission: Mission) -> dict[str, Any]:

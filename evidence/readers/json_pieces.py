@@ -20,7 +20,7 @@ from evidence.numbers import Unreadable
 PIECE_BYTES = 64 << 10
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _SPACE = re.compile(rb"[ \t\r\n]*+")
-_LINE = re.compile(rb"^[^\S\n]*+\S.*", re.MULTILINE)
+_LINE = re.compile(rb"\S[^\r\n]*")
 _CLOSERS = {b"[": b"]", b"{": b"}"}
 
 

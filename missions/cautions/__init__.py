@@ -2,7 +2,7 @@
 
 from evidence.claims import Quote
 from evidence.git_objects import Snapshot
-from evidence.record import Caution, Patch
+from evidence.record import Caution, Original, Patch
 from evidence.spec import Spec
 
 
@@ -21,6 +21,16 @@ def of_spec(spec: Spec, quotes: dict[str, Quote | None]) -> list[Caution]:
     listed = ", ".join(f"{claim.name} ({claim.expected_value})" for claim in spec.removed_claims)
     message = f"Drafted claims were removed before freezing: {listed}."
     return [*unfound, Caution(claim=None, kind="claims_removed", message=message)]
+
+
+def of_replay(original: Original | None) -> list[Caution]:
+    if not (original and original.quotes_unchecked):
+        return []
+    message = (
+        "The paper was not at hand, so the quotes from it are the first signer's word. "
+        "To check them, register it with `forge paper add` and replay again."
+    )
+    return [Caution(claim=None, kind="quotes_unchecked", message=message)]
 
 
 def of_patch(patch: Patch) -> list[Caution]:

@@ -1,5 +1,6 @@
 """Runs missions in this process, with the same worker function that the queues call."""
 
+import importlib
 import signal
 import threading
 from collections.abc import Iterator
@@ -56,6 +57,11 @@ def _on_interrupt(bell: "SimpleQueue[object]") -> Iterator[None]:
         restore()
 
 
+def _load_what_sealing_needs() -> None:
+    """While the experiment runs, this process has nothing else to do."""
+    importlib.import_module("evidence.bundle.crate")
+
+
 def follow(missions: list[Mission]) -> None:
     """Drive the missions side by side and show their progress. Ctrl-C cancels them."""
     bell: SimpleQueue[object] = SimpleQueue()
@@ -90,3 +96,5 @@ def follow(missions: list[Mission]) -> None:
                 for event in events.after(mission.pk, shown[mission]):
                     screen.show(event, f"[{number}] " * (len(missions) > 1))
                     shown[mission] = event.number
+                    if event.kind == "run.phase":
+                        _load_what_sealing_needs()

@@ -75,9 +75,13 @@ def draft(request: Request, reach: Reach, progress: Progress, home: Path | None 
         return run_trial(document(plan, {"sha256": paper.sha256}, str), source, reach, progress)
 
     def from_home(location: str) -> str:
-        if sources.is_remote(location) or location.startswith(("/", "~", "file://")):
+        """Relative where it can be: a bundle holds the spec, and a full path names its owner."""
+        if sources.is_remote(location) or location.startswith("~"):
             return location
-        return os.path.relpath(reach.path(location), (home or reach.base).resolve())
+        path, start = reach.path(location), (home or reach.base).resolve()
+        return (
+            str(path) if os.path.commonpath([path, start]) == "/" else os.path.relpath(path, start)
+        )
 
     plan, trial, mends = _until_it_runs(plan, attempt, mender, progress)
     if plan.environment.get("as_of") != "commit":
@@ -178,7 +182,6 @@ def _base(image: str, reach: Reach, progress: Progress) -> str:
 
 
 def _merged(detected: list[str], asked: list[str]) -> list[str]:
-
     asked = validate(Environment, {"requirements": asked}).requirements
     return list({name_of(text): text for text in detected + asked}.values())
 

@@ -1,3 +1,5 @@
+import re
+
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
@@ -13,7 +15,7 @@ from missions.templatetags.workbench import state
 A_PAGE = 30
 FILTERS = {
     "": (_("Any state"), Q()),
-    "active": (_("Under way"), ~Q(status__in=SETTLED)),
+    "active": (_("Under way"), Q(status__in=set(Status) - set(SETTLED))),
     "WAITING_APPROVAL": (state("WAITING_APPROVAL").label, Q(status=Status.WAITING_APPROVAL)),
     **{verdict: (state(verdict).label, Q(verdict=verdict)) for verdict in EXIT_STATUS},
     "CANCELLED": (state("CANCELLED").label, Q(status=Status.CANCELLED)),
@@ -34,7 +36,7 @@ class Search(forms.Form):
         found = Mission.objects.filter(FILTERS[self.cleaned_data.get("state", "")][1])
         for word in self.cleaned_data.get("q", "").split():
             matches = Q(title__icontains=word)
-            if len(word) >= 6:
+            if re.fullmatch("[0-9a-f-]{6,}", word, re.IGNORECASE):
                 for pin in ("id", "source__commit_sha", "spec_sha256", "bundle_sha256"):
                     matches |= Q(**{f"{pin}__istartswith": word})
             found = found.filter(matches)

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 
 from evidence import terminal
 from evidence.bundle.signing import trusted_keys
+from evidence.errors import BadInput
 from missions import replays, submission
 from missions.cli.running import MissionCommand, check_writable
 from missions.models import Mission
@@ -28,6 +29,8 @@ class Command(MissionCommand):
 
     def handle(self, *, original: Path, bundle: Path | None, **options: Any) -> None:
         check_writable(bundle)
+        if bundle and bundle.resolve() == original.resolve():
+            raise BadInput(f"--bundle would overwrite {original}. Name another file.")
         submission.check_sandbox()
         supplied = replays.Supplied(options["repository"], options["input"], options["fetch"])
         keys = trusted_keys(settings.FORGE_HOME, options["trust"])
