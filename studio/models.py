@@ -7,6 +7,7 @@ from django.utils import timezone
 from evidence.leases import Leased
 from evidence.models import Event
 from studio.deliveries import models as _delivery_tables  # noqa: F401
+from studio.log import models as _log_tables  # noqa: F401
 from studio.pages import models as _page_tables  # noqa: F401
 from studio.proposals.models import Confirmation as Confirmation
 from studio.schedules import models as _schedule_tables  # noqa: F401

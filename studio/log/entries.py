@@ -79,6 +79,7 @@ class RunCreated(RunEntry, kind="run.created"):
 
 class RunStarted(RunEntry, kind="run.started"):
     resumed: bool
+    outage: str = ""  # the fault in the database or the store that it has waited out
 
 
 class RunForked(RunEntry, kind="run.forked"):

@@ -8,9 +8,10 @@ from queue import SimpleQueue
 
 from django.db import connection, transaction
 
-from evidence import events, feed
+from evidence import events, feed, locks
 from evidence.events import Entry
 from evidence.leases import Lease
+from studio.log import tallies
 from studio.log.state import RunState
 
 
@@ -83,6 +84,8 @@ class RunJournal(Journal):
             for item in batch:
                 if isinstance(item, Entry):
                     events.append(self._lease.pk, item)
+            tallies.count(self._lease.pk, batch)
+        locks.rest()
         for mark in (item for item in batch if isinstance(item, Future)):
             if mark is self.ended:
                 return False

@@ -59,6 +59,7 @@ class RunState:
     waiting: log.RunWaiting | None = None
     working: bool = False  # started, and not set aside for a person since
     proposing: Proposing = field(default_factory=Proposing)
+    # Since work was last finished. Only a run that gets nowhere may be what kills its workers.
     resumptions: int = 0
     worked_seconds: float = 0.0
     latest: datetime | None = None
@@ -74,7 +75,7 @@ class RunState:
     judgements: dict[str, log.Judgement] = field(default_factory=dict)
     judged: set[tuple[str, str]] = field(default_factory=set)  # reviewer and sentence
     notices: list[str] = field(default_factory=list)
-    outcomes: set[str] = field(default_factory=set)
+    outcomes: dict[str, list[log.Outcome]] = field(default_factory=dict)  # by step
 
     @property
     def status(self) -> str:
@@ -96,7 +97,7 @@ class RunState:
         return len(set(first_holder.values()))
 
     def repeats(self, entry: Entry) -> bool:
-        return isinstance(entry, log.Outcome) and repr(entry) in self.outcomes
+        return isinstance(entry, log.Outcome) and entry in self.outcomes.get(entry.step, ())
 
     def advance(self, entry: Entry, at: datetime) -> None:
         # The time before a start was spent in a queue, or dead.
@@ -107,14 +108,14 @@ class RunState:
 
     def apply(self, entry: Entry) -> None:
         if isinstance(entry, log.Outcome):
-            self.outcomes.add(repr(entry))
+            self.outcomes.setdefault(entry.step, []).append(entry)
         self.proposing.apply(entry)
         match entry:
             case log.RunCreated():
                 self.created = entry
             case log.RunStarted():
                 self.working = True
-                self.resumptions += entry.resumed
+                self.resumptions += entry.resumed and not entry.outage
                 self.spending.abandon_open_calls()
             case log.RunForked():
                 self.forked = entry
@@ -127,13 +128,13 @@ class RunState:
                 self.finished, self.waiting = entry, None
                 self.spending.abandon_open_calls()
             case log.StepFinished():
-                self.steps[entry.step] = entry
+                self.steps[entry.step], self.resumptions = entry, 0
             case log.ModelStarted():
                 self.spending.apply(entry)
             case log.ModelFinished():
                 self.spending.apply(entry)
                 if not entry.error:
-                    self.replies[entry.key] = entry
+                    self.replies[entry.key], self.resumptions = entry, 0
             case log.ToolFinished():
                 self.tools[entry.tool, entry.input] = entry
             case log.SourceRead():

@@ -10,7 +10,6 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from studio.llm.routes import PROVIDERS
-from studio.models import Run
 from studio.pages import usage
 from studio.services import service
 from studio.tools import scholarly, web
@@ -32,10 +31,9 @@ def _provider(name: str) -> dict[str, object]:
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     period = asked if (asked := request.GET.get("days", "")) in PERIODS else "7"
-    runs = Run.objects.all()
-    if period != "all":
-        runs = runs.filter(created_at__gte=timezone.now() - timedelta(days=int(period)))
-    used = usage.by_tool(runs)
+    since = None if period == "all" else timezone.now() - timedelta(days=int(period))
+    totals = usage.totals(since)
+    used = {row["name"]: row for row in totals if not row["provider"]}
     known = {
         WEB: ("SearXNG" if settings.FORGE_SEARCH_URL else "ddgs", web.available()),
         **{name: (_("Papers"), service(name).reachable) for name in scholarly.SERVICES},
@@ -45,7 +43,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "periods": PERIODS,
         "period": period,
         "providers": [_provider(name) for name in PROVIDERS],
-        "models": usage.by_model(runs),
+        "models": [row for row in totals if row["provider"]],
         "tools": [(name, *known.get(name, ("", None)), used.get(name)) for name in known | used],
     }
     return render(request, "studio/providers.html", context)
