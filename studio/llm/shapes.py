@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from studio.tools.reader import printable
 
 
 def at_most(items: int | None = None, characters: int | None = None) -> Any:
@@ -33,6 +35,14 @@ Line = Annotated[str, at_most(characters=300)]
 
 class Shape(BaseModel):
     model_config = ConfigDict(json_schema_extra=_strict, defer_build=True)
+
+    @field_validator("*")
+    @classmethod
+    def _printable(cls, value: Any) -> Any:
+        """A reply is cleaned as it arrives, but JSON can spell any character."""
+        if isinstance(value, list):
+            return [cls._printable(each) for each in value]
+        return printable(value) if isinstance(value, str) else value
 
     @classmethod
     def parse(cls, text: str) -> Self:
