@@ -11,6 +11,7 @@ from typing import TypedDict, TypeVar
 from django.conf import settings
 
 from evidence.errors import Unavailable
+from studio.llm import sparing
 from studio.llm.prices import Prices
 from studio.llm.progress import in_pieces
 from studio.llm.routes import Route, routes_for
@@ -284,7 +285,7 @@ def _accept(reply: Reply, check: Callable[[str], object], takes_part: bool) -> N
 
 
 def _connect(provider: Service) -> Wire:
-    # An SDK takes up to a second to import, so only the one in use is loaded.
+    sparing.install()
     if provider.name == "anthropic":
         from studio.llm.anthropic_wire import AnthropicWire
 
