@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from studio.citations.figures import Figure, find_figures
 from studio.citations.passages import Page
@@ -39,8 +40,9 @@ class _Reading(Page):
         return roots(self.vocabulary)
 
 
-# Callers make a new Source for each claim, as its quotes differ.
-_reading = lru_cache(maxsize=32)(_Reading)
+# Callers make a new Source for each claim, as its quotes differ. A text stays indexed for as long
+# as one of them, or its page, is held.
+_readings: WeakValueDictionary[str, _Reading] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,10 @@ class Source:
     name: str
     text: str
     quotes: Sequence[Span] = ()
+    page: _Reading = field(init=False, compare=False, repr=False)
 
-    @cached_property
-    def page(self) -> _Reading:
-        return _reading(self.text)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "page", _readings.setdefault(self.text, _Reading(self.text)))
 
 
 # Words, and the sources cited straight after them. A sentence's last clause may have none.

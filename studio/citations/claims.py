@@ -3,7 +3,6 @@
 import io
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from evidence.errors import BadInput, TooLarge
 from studio.citations.sentences import without_markers
@@ -33,21 +32,6 @@ class Claim:
                 f"Line {self.line}: a claim may have {MAX_CLAIM_CHARACTERS:,} characters. "
                 "Split it into sentences."
             )
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise TooLarge(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
-        return data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(
-            f"{path} is not UTF-8 text. Save it as Markdown or JSON Lines, in UTF-8."
-        ) from None
 
 
 def json_lines_claims(text: str) -> list[tuple[Claim, str]]:

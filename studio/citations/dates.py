@@ -17,7 +17,7 @@ _YEAR = r"(?P<year>[12]\d{3})(?!\d)"
 _HAN_NUMBER = r"(?:\d\d?|[一二三四五六七八九十]{1,3})"
 # Earlier forms win where two overlap.
 _FORMS = [
-    re.compile(form)
+    re.compile(f"(?=[\\dADFJMNOS一二三四五六七八九十]){form}")  # The look-ahead only saves time.
     for form in (
         rf"(?<!\d){_YEAR}[-/.](?P<month>1[0-2]|0?[1-9])[-/.](?P<day>{_DAY})(?!\d)",
         rf"(?<![\d.])(?P<either>{_DAY})[-/.](?P<day>{_DAY})[-/.]{_YEAR}",

@@ -23,7 +23,8 @@ _SCALE = (
 _SUFFIXES = {"k": 3, "m": 6, "mn": 6, "mln": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
 _SHARES = {"half": 2, "halves": 2, "quarter": 4} | numerals.ORDINALS
 _NUMBER = re.compile(
-    r"(?P<century>\d\d) ?世纪 ?(?P<tens>\d0) ?年代"
+    r"(?!\s|(?<=[a-z])[a-z])"  # only saves time: no figure starts at a space or inside a word
+    r"(?:(?P<century>\d\d) ?世纪 ?(?P<tens>\d0) ?年代"
     r"|(?P<decade>(?:[12]\d)?\d0)(?:['’]?s\b| ?年代)"
     r"|\b(?P<share>(?:(?P<count>a|one|two|three|four|nine)[ -])"
     r"(?P<part>half|quarter|third|fourth|fifth|tenth)s?|half)\b(?! an? [mb]illion)"
@@ -37,7 +38,7 @@ _NUMBER = re.compile(
     rf"(?:(?P<scale>{_SCALE})|(?P<suffix>{'|'.join(_SUFFIXES)})(?![a-z\d]))?"
     rf"|(?P<words>{numerals.ENGLISH}|{numerals.CHINESE}))"
     r"(?P<and_half> and a half\b)?"
-    r"(?P<percent> ?(?:%|per ?cent(?:age)?\b|个百分点))?",
+    r"(?P<percent> ?(?:%|per ?cent(?:age)?\b|个百分点))?)",
     re.IGNORECASE,
 )
 _MULTIPLES = {"twic": 2, "doub": 2, "both": 2, "pair": 2, "trip": 3, "deca": 10, "cent": 100}

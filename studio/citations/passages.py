@@ -6,7 +6,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from studio.citations.sentences import split_prose
 from studio.citations.spans import Span
@@ -29,6 +28,26 @@ def best_passages(text: str, query: str, max_words: int = 600) -> list[Passage]:
     return Page(text).best(query, max_words)
 
 
+class Index:
+    """BM25 over lists of terms."""
+
+    def __init__(self, corpus: list[list[str]]) -> None:
+        import bm25s
+
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets its own to DEBUG.
+        self._size, self._bm25 = len(corpus), bm25s.BM25()
+        self.vocabulary: Collection[str] = ()
+        if any(corpus):
+            self._bm25.index(corpus, show_progress=False)
+            self.vocabulary = self._bm25.vocab_dict
+
+    def scores(self, query: str) -> list[float]:
+        wanted = list(dict.fromkeys(terms(query)))
+        if not wanted or not self.vocabulary:
+            return [0.0] * self._size
+        return self._bm25.get_scores(wanted).tolist()
+
+
 class Page:
     """A text that is indexed once, at its first query."""
 
@@ -37,7 +56,7 @@ class Page:
 
     def best(self, query: str, max_words: int = 600, keep: Sequence[Span] = ()) -> list[Passage]:
         """Best first, with neighbours joined. The spans in `keep` are there whatever they cost."""
-        scores = self._scores(query)
+        scores = self._index.scores(query)
         kept = {index for span in keep for index in self._overlapping(span)}
         chosen = [Passage("", *self._chunks[index][0], scores[index]) for index in kept]
         room = max_words - sum(self._chunks[index][1] for index in kept)
@@ -66,7 +85,11 @@ class Page:
 
     @property
     def vocabulary(self) -> Collection[str]:
-        return self._index.vocab_dict if self._index else ()
+        return self._index.vocabulary
+
+    @cached_property
+    def chunk_terms(self) -> list[tuple[Span, list[str]]]:
+        return [(span, terms(self.text[span.start : span.end])) for span, _ in self._chunks]
 
     @cached_property
     def _chunks(self) -> list[tuple[Span, int]]:
@@ -92,22 +115,8 @@ class Page:
                     yield Span(part[0][0], part[-1][1]), len(part)
 
     @cached_property
-    def _index(self) -> Any:
-        import bm25s
-
-        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets its own to DEBUG.
-        corpus = [terms(self.text[start:end]) for (start, end), _ in self._chunks]
-        if not any(corpus):
-            return None
-        index = bm25s.BM25()
-        index.index(corpus, show_progress=False)
-        return index
-
-    def _scores(self, query: str) -> list[float]:
-        wanted = list(dict.fromkeys(terms(query)))
-        if not wanted or self._index is None:
-            return [0.0] * len(self._chunks)
-        return self._index.get_scores(wanted).tolist()
+    def _index(self) -> Index:
+        return Index([found for _, found in self.chunk_terms])
 
     def _overlapping(self, span: Span) -> range:
         return range(

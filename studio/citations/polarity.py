@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, product
 
 from studio.citations.sentences import split_sentences
 from studio.citations.vocabulary import NEGATION, NEGATIVE_IN_SENSE, OPPOSITES, REPORTING
@@ -12,7 +12,7 @@ _CLAUSE_END = re.compile(
     r"[,;:](?!\d)|[，；：—]| [-–] |(?=\bwithout\b)"
     r"|\b(?:but|while|whereas|although|though|because|and|which)\b"
 )
-_SIDES = [(set(tokens(one)), set(tokens(other))) for one, other in OPPOSITES]
+_OPPOSED = {pair for one, other in OPPOSITES for pair in product(tokens(one), tokens(other))}
 _SCOPE_WORDS = 6
 
 
@@ -32,7 +32,9 @@ class _Clause:
 
 
 def polarity_objections(claim: str, evidence: str) -> list[str]:
-    stated = [c for start, end in split_sentences(evidence) for c in _clauses(evidence[start:end])]
+    asked = set(terms(claim))
+    sentences = (evidence[start:end] for start, end in split_sentences(evidence))
+    stated = [c for each in sentences if len(asked & set(terms(each))) > 1 for c in _clauses(each)]
     for clause in _clauses(claim):
         related = sorted(
             (other for other in stated if clause.likeness(other)[1] > 1),
@@ -135,7 +137,7 @@ def _opposite(word: str, other: str) -> bool:
     short, long = sorted((word, other), key=len)
     if len(short) > 3 and long.endswith(short):
         return long.removesuffix(short) in ("un", "in", "im", "non", "dis")
-    return any({word, other} & one and {word, other} & two for one, two in _SIDES)
+    return (word, other) in _OPPOSED or (other, word) in _OPPOSED
 
 
 def _subject(words: list[str], at: int) -> list[str]:

@@ -16,7 +16,9 @@ _ALNUM = rf"[^\W_{HAN}]"
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _FORGIVEN = re.compile(
     # A hyphen at a line's end may belong to the word or to the typesetter, so all are folded.
-    rf"(?<={_LETTER})[-\u00ad]\s*(?={_LETTER})|(?P<gap>[\s{_INVISIBLE}]+)|[ﬀ-ﬆ…]"
+    # The look-aheads only save time: one space between two words stays as it is.
+    rf"(?=[\Wﬀ-ﬆ])(?!(?<={_ALNUM}) {_ALNUM})"
+    rf"(?:(?<={_LETTER})[-\u00ad]\s*(?={_LETTER})|(?P<gap>[\s{_INVISIBLE}]+)|[ﬀ-ﬆ…])"
 )
 _HYPHEN = re.compile(rf"{_LETTER}-(?={_LETTER})")
 _IS_ALNUM = re.compile(_ALNUM)

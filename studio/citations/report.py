@@ -1,12 +1,14 @@
 """Checks every cited claim in a file."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from evidence.documents import read_text
 from evidence.errors import BadInput
 from studio.citations.check import Finding, Source, check_claim, check_clauses
-from studio.citations.claims import Claim, json_lines_claims, read_text
+from studio.citations.claims import MAX_FILE_BYTES, Claim, json_lines_claims
 
 
 @dataclass
@@ -30,15 +32,9 @@ class Report:
 
 
 def check_file(path: Path) -> Report:
-    text = read_text(path)
+    text = read_text(path, MAX_FILE_BYTES)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
-        rows = json_lines_claims(text)
-        report = Report(
-            [
-                _result(claim, check_claim(claim.text, [Source("", source)]))
-                for claim, source in rows
-            ]
-        )
+        report = _check_json_lines(text)
     else:
         report = _check_markdown(text, path.parent)
     if not report.results:
@@ -64,6 +60,17 @@ def review(report: Report) -> None:
         else:
             result.verdict = "unsupported"
             result.reasons.append(f"Reviewer: {judgement.reason}")
+
+
+def _check_json_lines(text: str) -> Report:
+    by_source = defaultdict(list)
+    for claim, said in json_lines_claims(text):
+        by_source[said].append(claim)
+    results = []
+    for said, claims in by_source.items():
+        source = Source("", said)
+        results += [_result(claim, check_claim(claim.text, [source])) for claim in claims]
+    return Report(sorted(results, key=lambda result: result.line))
 
 
 def _check_markdown(text: str, folder: Path) -> Report:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -71,7 +72,7 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    return [term for token in TOKEN.findall(plain(text)) for term in token_terms(token)]
+    return list(chain.from_iterable(map(token_terms, TOKEN.findall(plain(text)))))
 
 
 def tokens(text: str) -> list[str]:
@@ -80,17 +81,20 @@ def tokens(text: str) -> list[str]:
     return [term for token in found for term in token_terms(token) or [token]]
 
 
+@lru_cache(maxsize=64)
 def language(text: str) -> str:
     """Good only for asking whether two texts can be compared word by word."""
-    words = [word for word in TOKEN.findall(text.casefold()) if word.isalpha() and not is_han(word)]
+    counts = Counter(filter(str.isalpha, TOKEN.findall(_HAN.sub(" ", text.casefold()))))
     han = len(_HAN.findall(text))
     # Chinese technical writing is full of English names, so a modest share decides.
-    if han > len(words) / 2:
+    if han > counts.total() / 2:
         return "japanese" if len(_KANA.findall(text)) > han / 10 else "chinese"
-    scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in words)
+    initials = Counter(word[0] for word in counts.elements())
+    scripts: Counter[str] = Counter()
+    for letter, times in initials.items():
+        scripts[unicodedata.name(letter, "?").split()[0]] += times
     if scripts and (script := scripts.most_common(1)[0][0]) != "LATIN":
         return script.lower()
-    counts = Counter(words)
     hits = {name: sum(counts[w] for w in known.split()) for name, known in _FUNCTION_WORDS.items()}
     hits["english"] += 1  # One "de" or "von" in a name is no evidence.
     return max(hits, key=lambda name: hits[name])

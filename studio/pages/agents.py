@@ -63,6 +63,11 @@ class AgentForm(forms.Form):
     source_tokens = forms.IntegerField(label=_("Tokens of sources in a prompt"))
     rounds = forms.IntegerField(label=_("Rounds of research"))
     pages = forms.IntegerField(label=_("Pages to open at first"))
+    skims = forms.BooleanField(
+        label=_("Let code pick the quotes"),
+        help_text=_("A researcher then calls its model only if the first pages fall short."),
+        required=False,
+    )
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

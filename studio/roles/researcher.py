@@ -11,6 +11,7 @@ from studio.roles import notes
 from studio.roles.desk import URL, ToolCall
 from studio.roles.inquiry import Inquiry
 from studio.roles.planner import researchers_after, whole
+from studio.roles.skimming import skim
 from studio.tools.excerpts import Excerpt
 
 FALLBACK_QUOTES = 8
@@ -26,15 +27,19 @@ async def research(step: Step) -> Result:
     inquiry = Inquiry(step, task, focus)
     desk, losses = inquiry.desk, []
 
-    for source in step.state.sources.values():
-        if source.form == "file":
-            desk.findings.add(source.id, "")
+    files = [source.id for source in step.state.sources.values() if source.form == "file"]
+    for name in files:
+        desk.findings.add(name, "")
     if "search" in step.agent.tools and "search" not in desk.tools:
         notice = "The web was not searched, because FORGE_OFFLINE is set."
         step.journal.write(log.Noticed(**step.where, text=notice))
     opening = [call for call in _opening(step, parts) if call.tool in desk.tools]
     await desk.carry_out("opening", opening, step.agent.pages)
 
+    # A model reads what the user has named, even where it shares no word with the question.
+    skims = step.agent.skims and not (files or URL.search(step.question))
+    if skims and await skim(step, parts, list(desk.findings.sources)):
+        return Result()
     try:
         await inquiry.run()
     except CallFailed as failure:

@@ -14,6 +14,7 @@ quick:
       tools: [search, papers, read]
       rounds: 2
       pages: 8
+      skims: true
       source_tokens: 1300
       prompt: >-
         You gather evidence. Prefer primary sources, keep figures together with their conditions,
@@ -21,7 +22,7 @@ quick:
     - &writer
       name: writer
       role: writer
-      source_tokens: 1000
+      source_tokens: 1300
       prompt: >-
         You write for a researcher. Give the answer first, then the evidence. Be brief and exact,
         and say where the evidence is thin or conflicts.
@@ -37,6 +38,7 @@ verified:
       tools: [search, papers, read, ask]
       rounds: 3
       pages: 10
+      skims: false
       source_tokens: 4000
     - &thorough-writer
       <<: *writer

@@ -55,6 +55,7 @@ class Agent(_Data):
     source_tokens: int = Field(4000, ge=200, le=50_000)  # of passages or quotes in a prompt
     rounds: int = Field(3, ge=1, le=10)
     pages: int = Field(10, ge=1, le=30)  # to open in the first round
+    skims: bool = False  # a researcher calls no model if the first pages bear on every part
 
     @model_validator(mode="after")
     def _fits_its_role(self) -> Self:

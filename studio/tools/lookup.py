@@ -12,6 +12,7 @@ from studio.tools import scholarly
 from studio.tools.library import WEB, Library
 
 # With something to read in hand, how long to wait for the next arrival.
+GRACE_WITH_MOST_SECONDS = 0.5
 GRACE_SECONDS = 1.0
 GRACE_WITH_LITTLE_SECONDS = 4.0
 
@@ -64,6 +65,8 @@ class Lookup:
         self._open = False
 
     def _patience(self, settled: int) -> float | None:
+        if self._pages >= 3 * len(self._pending):
+            return GRACE_WITH_MOST_SECONDS
         if self._pages >= 2 and settled >= len(self._pending):
             return GRACE_SECONDS
         if self._pages or (self._abstracts and not any(self._pending.values())):

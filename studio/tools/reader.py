@@ -1,6 +1,5 @@
 """Turns a web page or a file into the text that quotes are checked against."""
 
-import io
 import re
 import time
 import warnings
@@ -9,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from evidence import pdf
+from evidence.errors import Refusal
 from missions.downloads import DownloadError, TooBig, download
 
 READ_SECONDS = 20
@@ -53,7 +54,7 @@ def read_page(url: str) -> Snapshot:
         if kind.startswith(("image/", "audio/", "video/")):
             raise Unreadable(f"{url} is {kind}, not text.")
         data = b"".join(found.chunks())
-    if kind == "text/plain" and found.charset and not data.startswith(b"%PDF-"):
+    if kind == "text/plain" and found.charset and not pdf.is_pdf(data):
         with suppress(LookupError):
             data = data.decode(found.charset, "replace").encode("utf-8-sig", "replace")
     parts = urlsplit(found.url)
@@ -76,7 +77,7 @@ def read_upload(data: bytes, name: str) -> Snapshot:
 
 
 def _extract(data: bytes, url: str, name: str, is_html: bool, deadline: float) -> Snapshot:
-    if b"%PDF-" in data[:1024]:
+    if pdf.is_pdf(data):
         found = _from_pdf(data, name, deadline)
     elif is_html or _HTML.match(data[:1024].lstrip()):
         found = _from_html(data, name)
@@ -92,21 +93,14 @@ def _extract(data: bytes, url: str, name: str, is_html: bool, deadline: float) -
 
 
 def _from_pdf(data: bytes, name: str, deadline: float) -> Snapshot:
-    import pypdf
-
-    pages = []
     try:
-        reader = pypdf.PdfReader(io.BytesIO(data))
-        title = reader.metadata.title if reader.metadata else None
-        for page in reader.pages:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"it takes more than {READ_SECONDS} s")
-            pages.append(page.extract_text())
-    except pypdf.errors.FileNotDecryptedError:
-        raise Unreadable(f"{name} is locked with a password.") from None
-    except Exception as error:  # pypdf raises many built-in kinds on a damaged file
-        raise Unreadable(f"{name} cannot be read as a PDF: {error}") from None
-    return Snapshot("", str(title or ""), "\n\n".join(pages))
+        found = pdf.read(data, name, deadline)
+    except Refusal as refusal:
+        raise Unreadable(str(refusal)) from None
+    # Without that page, the file would seem not to say what it does.
+    if found.damaged:
+        raise Unreadable(f"{name} cannot be read as a PDF: page {found.damaged[0]} is damaged.")
+    return Snapshot("", found.title, "\n\n".join(found.pages))
 
 
 def _from_html(data: bytes, name: str) -> Snapshot:

@@ -81,26 +81,6 @@ def results(*urls):
     return {"results": [{"url": url, "title": "A result"} for url in urls]}
 
 
-def pdf(text):
-    import io
-
-    from pypdf import PdfWriter
-    from pypdf.generic import ContentStream, DictionaryObject, NameObject
-
-    def named(**entries):
-        return DictionaryObject({NameObject(f"/{name}"): value for name, value in entries.items()})
-
-    writer = PdfWriter()
-    page = writer.add_blank_page(600, 800)
-    font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = named(Font=named(F=font))
-    content = ContentStream(None, writer)
-    content.set_data(f"BT /F 10 Tf 20 700 Td ({text}) Tj ET".encode())
-    page.replace_contents(content)
-    writer.write(file := io.BytesIO())
-    return file.getvalue()
-
-
 @dataclass
 class Call:
     """A request to a model, in either protocol."""

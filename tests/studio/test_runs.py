@@ -14,6 +14,7 @@ from django.db import connection
 from django.utils import timezone
 
 from evidence import events
+from evidence.models import DeadLetter
 from studio import runs, serializers
 from studio.answers.report import Report
 from studio.engine.worker import MAX_RESUMPTIONS, work
@@ -22,7 +23,8 @@ from studio.models import Run
 from studio.sweep import sweep
 from studio.tasks import run_research
 from studio.teams.levels import team_for
-from tests.studio.servers import pdf, researcher, writer
+from tests.documents import pdf
+from tests.studio.servers import researcher, writer
 from tests.studio.test_teams import calling
 from tests.studio.world import FORGE, GROWTH, QUESTION
 
@@ -92,6 +94,7 @@ def test_a_killed_run_resumes_without_paying_again_for_finished_calls(world):
     assert run["cost_usd"] is None  # nobody knows what the interrupted call cost
 
 
+@pytest.mark.once
 def test_a_run_resumes_from_any_point_of_its_log(world):
     world.model.always["researcher"] = calling("search", "more")
     world.model.script["writer"] = [lambda call: writer(call).replace("60", "90")]
@@ -114,6 +117,7 @@ def test_a_run_resumes_from_any_point_of_its_log(world):
         assert {s["text"] for s in resumed["sentences"]} == {s["text"] for s in whole["sentences"]}
 
 
+@pytest.mark.once
 def test_ctrl_c_cancels(world):
     world.model.script["writer"] = [stall := Stall()]
     with forge_ask(world, QUESTION) as process:
@@ -191,6 +195,18 @@ def test_a_run_that_keeps_killing_its_worker_is_given_up(world):
         events.append(run.id, log.RunStarted(resumed=True))
     run_research(str(run.id))
     assert "given up" in Report(run.id).warnings[0]
+    assert DeadLetter.objects.get().subject_id == str(run.id)
+
+
+def test_interruptions_with_finished_work_between_them_do_not_add_up(world):
+    world.ask()
+    run = Run.objects.create(question=QUESTION, level="quick")
+    for event in list(events.after(world.run.id))[:-1]:
+        events.append(run.id, log.KINDS[event.kind].model_validate(event.data))
+        for _ in range(MAX_RESUMPTIONS - 1) if event.kind == "step.finished" else ():
+            events.append(run.id, log.RunStarted(resumed=True))
+    run_research(str(run.id))
+    assert Report(run.id).state.status == "SUCCEEDED"
 
 
 def test_the_api_answers_at_once_and_then_serves_the_run_its_log_and_exports(world, api, queued):
@@ -279,23 +295,28 @@ def test_bad_input_to_the_command_costs_nothing(world, arguments):
     assert (stopped.value.code, Run.objects.count()) == (2, 0)
 
 
+@pytest.mark.once
 def test_only_what_is_used_is_imported(world):
     script = """if True:
         import sys, django
         from django.core.management import call_command
         django.setup()
         heavy = {"anthropic", "openai", "trafilatura", "ddgs", "pypdf", "celery"}
+        heavy |= {"openai.types.batch", "anthropic.resources.beta"}
         if sys.argv[1] == "ask":
             call_command("ask", "Why?", stdout=sys.stderr)
         else:
             import studio.urls, studio.tasks, studio.sweep
         print(*sorted(heavy & set(sys.modules)))"""
 
-    def loaded(mode):
-        environment = world.environment() | {"DJANGO_SETTINGS_MODULE": "forge_site.settings"}
+    def loaded(mode, **more):
+        environment = world.environment() | more | {"DJANGO_SETTINGS_MODULE": "forge_site.settings"}
         return subprocess.check_output(
             [sys.executable, "-c", script, mode], env=environment
         ).split()
 
-    assert loaded("ask") == [b"openai", b"trafilatura"]
+    # Claude is called first, and the reviewer through the other SDK.
+    both = {"ANTHROPIC_BASE_URL": world.model.url, "ANTHROPIC_API_KEY": "none"}
+    both["FORGE_REVIEWER_MODEL"] = "openai:gpt-6-luna"
+    assert loaded("ask", **both) == [b"anthropic", b"openai", b"trafilatura"]
     assert loaded("idle") == [b"celery"]

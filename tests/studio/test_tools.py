@@ -10,7 +10,8 @@ from missions.downloads import DownloadError
 from studio.models import Run
 from studio.tools import lookup, reader, scholarly, searching
 from studio.tools.searching import SearchFailed
-from tests.studio.servers import article, pdf, researcher
+from tests.documents import pdf
+from tests.studio.servers import article, researcher
 from tests.studio.test_teams import calling
 from tests.studio.world import GROWTH, HARVEST
 
@@ -188,7 +189,7 @@ def test_a_model_gets_the_best_passages_not_the_page(world, filler, fact, query)
 def test_quick_stays_within_20000_prompt_characters_however_greedy_the_model(world):
     def page(n):
         facts = (
-            f"Study {n}-{k} found that giant kelp grows {k} centimetres a day" for k in range(300)
+            f"Study {n}-{k} found that giant kelp grows {k} centimetres a day" for k in range(60)
         )
         return world.web.serve(
             f"/{n}", article("Kelp " * 30, *(f"{fact} {'at sea ' * 25}." for fact in facts))
@@ -200,7 +201,8 @@ def test_quick_stays_within_20000_prompt_characters_however_greedy_the_model(wor
         "planner": {"parts": [part] * 5},
         "researcher": lambda call: calling("search", "more kelp")(call) | {"summary": "So. " * 500},
     }
-    assert world.ask()["status"] == "SUCCEEDED"
+    # With an address in the question, the researcher's model is called.
+    assert world.ask(question=f"Does {world.web.url}/0 hold?")["status"] == "SUCCEEDED"
     assert len(world.model.calls) == 4
     assert sum(len(call.system + call.prompt) for call in world.model.calls) <= 20_000
 

@@ -9,7 +9,12 @@ from tests.pages.studio.reading import address, read, region
 from tests.pages.test_translations import _CALL, _PLACEHOLDER
 
 ROOT = settings.BASE_DIR
-SOURCES = ("studio/pages/*.py", "studio/templatetags/*.py", "studio/proposals/form.py")
+SOURCES = (
+    "studio/pages/*.py",
+    "studio/templatetags/*.py",
+    "studio/teams/stored.py",
+    "studio/proposals/form.py",
+)
 
 
 def marked_strings():

@@ -1,58 +1,13 @@
 import io
 import json
-import re
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from django.core.management import call_command
 
+from tests.studio.servers import reviewer
+
 TRIAL = "The drug cut admissions by 31.6% in Oslo. Mortality did not differ between the groups."
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        if self.path.startswith("/together"):
-            self.server.both_waiting.wait(timeout=15)
-        self.reply(404 if self.path == "/gone" else 200, "text/plain", TRIAL)
-
-    def do_POST(self):
-        """A reviewer that says yes to all but claims about mortality."""
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        prompt = request["messages"][-1]["content"]
-        self.server.asked.append(prompt)
-        verdicts = [
-            {"claim": n, "reason": "as judged", "supported": "Mortality" not in claim}
-            for n, claim in enumerate(re.findall(r"<claim.*?</claim", prompt, re.DOTALL), 1)
-        ]
-        delta = {"content": json.dumps({"verdicts": verdicts})}
-        chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": "stop"}]}
-        events = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
-        self.reply(400 if "Refused" in prompt else 200, "text/event-stream", events)
-
-    def reply(self, status, kind, body):
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(settings, transactional_db):  # A review is charged to the day.
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.both_waiting = [], threading.Barrier(2)
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        settings.FORGE_FETCH_ALLOW = ["127.0.0.1"]
-        settings.FORGE_MODEL = settings.FORGE_REVIEWER_MODEL = "openai:reviewer"
-        services = {name: {"key": "", "url": ""} for name in settings.STUDIO_KEYS_AND_URLS}
-        settings.STUDIO_KEYS_AND_URLS = services | {"openai": {"key": "k", "url": server.url}}
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -85,10 +40,10 @@ def verdicts(report):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_json_lines_are_answered_in_order_and_no_model_is_asked(forge, server, encoding):
+def test_json_lines_are_answered_in_order_and_no_model_is_asked(forge, world, encoding):
     content = lines("Admissions fell by 32% [4].", "Admissions fell by 50%.")
     status, report = forge(content, name="claims.txt", encoding=encoding)
-    assert (status, verdicts(report), server.asked) == (0, ["unchecked", "unsupported"], [])
+    assert (status, verdicts(report), world.model.calls) == (0, ["unchecked", "unsupported"], [])
     assert report["results"][0]["passages"] == [TRIAL]
 
 
@@ -117,15 +72,21 @@ def test_bad_input_is_refused_with_its_cause(forge, content, cause):
     assert cause in report["detail"]
 
 
-def test_pages_are_read_at_the_same_time_and_once(forge, server):
-    one, two = f"{server.url}/together1", f"{server.url}/together2"
+def test_pages_are_read_at_the_same_time_and_once(forge, world):
+    both = threading.Barrier(2, timeout=30)
+
+    def together(request):
+        both.wait()
+        request.send(TRIAL, "text/plain")
+
+    one, two = world.web.serve("/one", together), world.web.serve("/two", together)
     status, report = forge(f"Admissions were cut [1]({one}) [2]({two}) [3]({one}#results).")
     assert (status, verdicts(report)) == (0, ["unchecked"])
-    assert sorted(server.asked) == ["/together1", "/together2"]
+    assert [len(seen) for seen in world.web.requests.values()] == [1, 1]
 
 
-def test_a_source_that_cannot_be_read_never_passes_silently(forge, server):
-    gone = f"{server.url}/gone"
+def test_a_source_that_cannot_be_read_never_passes_silently(forge, world):
+    gone = f"{world.web.url}/gone"
     status, report = forge(
         f"It cut admissions [1]({gone}). It cut admissions [1]({gone})[2](trial.txt)."
     )
@@ -167,17 +128,19 @@ def test_a_document_cannot_read_what_is_not_its_own(forge, folder, settings, add
     assert "swordfish" not in json.dumps(report)
 
 
-def test_a_models_yes_overrules_wording_but_no_figure(forge, server):
+def test_a_models_yes_overrules_wording_but_no_figure(forge, world):
+    world.model.always["reviewer"] = lambda call: reviewer(call, rejecting="Mortality")
     content = lines(
         "Admissions fell in Norway.", "Admissions fell by 50%.", "Mortality was measured."
     )
     assert verdicts(forge(content)[1]) == ["unsupported", "unsupported", "unchecked"]
     status, report = forge(content, "--review")
     assert (status, verdicts(report)) == (0, ["supported", "unsupported", "unsupported"])
-    assert report["results"][2]["reasons"] == ["Reviewer: as judged"]
+    assert report["results"][2]["reasons"] == ["Reviewer: Judged."]
 
 
-def test_a_claim_that_the_model_did_not_judge_stays_unchecked(forge, server):
-    status, report = forge(lines("Refused admissions were cut."), "--review")
+def test_a_claim_that_the_model_did_not_judge_stays_unchecked(forge, world):
+    world.model.always["reviewer"] = lambda call: call.refuse(400)
+    status, report = forge(lines("Admissions were cut."), "--review")
     assert (status, verdicts(report)) == (3, ["unchecked"])
     assert "not judged" in report["problems"][0]

@@ -2,7 +2,8 @@
 
 import re
 
-from tests.studio.servers import pdf, researcher, writer
+from tests.documents import pdf
+from tests.studio.servers import researcher, writer
 
 QUESTION = "Does dropout help?"
 FINDING = "Dropout raises the accuracy of small networks to 0.8 on digits"

@@ -8,9 +8,10 @@ import pytest
 from evidence import documents
 from evidence.errors import BadInput
 from evidence.owner import owner
-from missions import examples
+from missions import drafts, examples
 from missions.cli.driving import drive
 from missions.models import Mission
+from missions.reach import Reach, quiet
 from studio.proposals import form, handoff
 from studio.proposals.contracts import ResearchProposal
 from studio.proposals.models import Confirmation
@@ -187,13 +188,14 @@ def test_only_an_unverified_proposal_that_fits_the_contract_is_taken(api, spec):
 def test_the_form_takes_only_what_was_typed_or_adopted(lab, settings):
     settings.FORGE_REPO_ROOTS = [lab.folder]
     sha = commit(lab.repository, {"main.py": MAIN})
-    suggested = {f.name: f.suggestion for f in form.fields(ResearchProposal(**ELSEWHERE))}
+    suggested = {f.name: f.suggestion for f in form.fields(ResearchProposal(**ELSEWHERE), {})}
     assert suggested["command"] == "python regress.py"
     typed = {"paper": "paper.txt", "repository": "repo", "environment": lab.image.digest}
     typed["expected_value"] = "0.920"
     with pytest.raises(BadInput, match="command: this field is required"):
-        form.resolve(typed)
+        form.draft_from(typed)
     assert form.missing(suggested | typed | {"comparator": "equals"}) == ["tolerance"]
-    frozen = documents.load_json(form.resolve(suggested | typed).frozen_spec)
+    pinned = drafts.freeze(form.draft_from(suggested | typed), Reach.server(), quiet)
+    frozen = documents.load_json(pinned.frozen_spec)
     made = handoff.hand_off(ELSEWHERE, frozen, owner(), ring=False).task.mission.spec
     assert (made.repository.commit_sha, made.claims[0].expected_value) == (sha, "0.920")

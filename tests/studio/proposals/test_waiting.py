@@ -50,15 +50,20 @@ def test_a_waiting_run_holds_nothing_and_takes_one_sound_reply(world, api):
         replies.choose_route(row.id, "1", by="owner")
 
 
-@pytest.mark.parametrize("kind", ["literature.found", "proposal.written", "panel.decided"])
-def test_a_run_that_died_inside_a_step_resumes_without_paying_again(world, kind):
+def test_a_run_that_died_inside_a_step_resumes_without_paying_again(world):
     whole = propose(world)
+    for kind in ("literature.found", "proposal.written", "panel.routed", "panel.decided"):
+        resumes_after(kind, world, whole)
+
+
+def resumes_after(kind, world, whole):
     cut = events.after(world.run.id).get(kind=kind).number
     run = Run.objects.create(question=QUESTION, level="proposal")
     for event in events.after(world.run.id).filter(number__lte=cut):
         events.append(run.id, KINDS[event.kind].model_validate(event.data))
     resumed = carry_on(run.id)
     assert (resumed["status"], resumed["cost_usd"]) == ("SUCCEEDED", whole["cost_usd"])
+    assert events.after(run.id).filter(kind=kind).count() == 1
     [only] = state_of(run.id).proposing.rounds
     assert (len(only.cards), only.decided.decision) == (5, "accept")
 
@@ -68,6 +73,7 @@ def test_an_exact_question_is_not_asked_about(world):
     assert world.ask("proposal", QUESTION)["waiting"]["wants"] == "route"
 
 
+@pytest.mark.once
 def test_the_terminal_replies_by_option_or_when_asked_in_a_new_process(world, catalogues):
     def ask(*arguments, stdin=subprocess.DEVNULL):
         command, env = [FORGE, "ask", *arguments], world.environment() | catalogues.environment

@@ -1,0 +1,67 @@
+"""Notes without a model. In its first round a researcher can only leave out what code shows it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from studio.citations.passages import Index, Page
+from studio.citations.spans import Span
+from studio.citations.words import terms
+from studio.engine.step import Step
+from studio.log import entries as log
+from studio.prompts import in_turns, tokens
+from studio.roles import notes
+from studio.threads import in_thread
+
+CHUNKS_OF_A_PAGE = 4  # for each part
+LABEL_TOKENS = 20
+
+
+class Chunk(NamedTuple):
+    source: str
+    span: Span
+    terms: list[str]
+
+
+async def skim(step: Step, parts: Sequence[log.Part], sources: Sequence[str]) -> bool:
+    """Notes the best passages, if they bear on every part and come from two pages. Says if so."""
+    pages = {name: await step.library.page(name) for name in sources}
+    chosen = await in_thread(_best, pages, parts, step.agent.source_tokens)
+    quoted = {chunk.source for chunk in chosen}
+    if sum(step.state.sources[name].form == "page" for name in quoted) < 2:
+        return False
+    names = [notes.keep(step, each.source, pages[each.source].text, each.span) for each in chosen]
+    text = "Code picked the quotes by their words, so some may be beside the point."
+    step.journal.write(log.Posted(**step.where, text=text, quotes=names))
+    return True
+
+
+def _best(pages: Mapping[str, Page], parts: Sequence[log.Part], budget: float) -> list[Chunk]:
+    # One index over all pages, as the scores of separate ones cannot be compared.
+    chunks = [Chunk(name, *each) for name, page in pages.items() for each in page.chunk_terms]
+    index = Index([chunk.terms for chunk in chunks])
+    ranked = [_ranked(chunks, index, part) for part in parts]
+    chosen: dict[str, Chunk] = {}
+    for chunk in in_turns(ranked) if all(ranked) else ():
+        text = " ".join(pages[chunk.source].text[slice(*chunk.span)].split())
+        if text not in chosen and (cost := tokens(text) + LABEL_TOKENS) <= budget:
+            chosen[text] = chunk
+            budget -= cost
+    return list(chosen.values())
+
+
+def _ranked(chunks: Sequence[Chunk], index: Index, part: log.Part) -> list[Chunk]:
+    """Empty unless a chunk has a third of a query's words: two at least, and four are enough."""
+    asked = [part.question, *part.queries]
+    queries, scores = [set(terms(query)) for query in asked], index.scores(" ".join(asked))
+    taken: Counter[str] = Counter()
+    ranked, covered = [], False
+    for at in sorted(range(len(chunks)), key=lambda at: -scores[at]):
+        if taken[(chunk := chunks[at]).source] == CHUNKS_OF_A_PAGE:
+            continue
+        shares = [(len(query.intersection(chunk.terms)), len(query)) for query in queries]
+        if fitting := [(shared, size) for shared, size in shares if shared >= 2]:
+            covered |= any(shared >= min(size / 3, 4) for shared, size in fitting)
+            taken[chunk.source] += 1
+            ranked.append(chunk)
+    return ranked if covered else []
