@@ -37,6 +37,7 @@ from studio.proposals.models import Confirmation
 _SECTIONS = {  # by the field that each starts with
     "paper": _("What runs"),
     "claim": _("The number to check"),
+    "input_path": _("Input data"),
     "max_wall_time_seconds": _("Budgets"),
     "allowed_paths": _("Repair, if you allow one"),
 }
@@ -48,44 +49,61 @@ _BLAME = {  # the start of a refusal, and the field that it is about
     "execution.run_argv": "command",
     "execution.timeout_seconds": "timeout_seconds",
     "execution": "environment",
-    "claims[0].name": "claim",
-    "claims[0].read.file": "output",
-    "claims[0].read": "locator",
-    "claims[0].comparator": "comparator",
-    "claims[0].expected_value": "expected_value",
-    "claims[0]": "tolerance",
     "change_budget.max_candidate": "repair_rounds",
+}
+_BLAME_IN_A_GROUP = {
+    ("claims", completing.CLAIM): {
+        ".name": "claim",
+        ".read.file": "output",
+        ".read": "locator",
+        ".comparator": "comparator",
+        ".expected_value": "expected_value",
+        "": "tolerance",
+    },
+    ("inputs", completing.INPUT): {
+        ".path": "input_path",
+        ".sha256": "input_sha256",
+        "": "input_source",
+    },
 }
 
 
 class Blank(forms.Form):
-    """No field has an initial value: a suggestion gets in only by the person's own act."""
+    """A field holds only what was typed: a suggestion gets in only by the person's own act."""
 
-    def __init__(self, data: Mapping[str, str] | None, proposal: ResearchProposal) -> None:
-        super().__init__(data)
-        self.offered = completing.fields(proposal)
+    use_required_attribute = False
+
+    def __init__(
+        self, typed: Mapping[str, str], proposal: ResearchProposal, submitted: bool
+    ) -> None:
+        super().__init__(typed if submitted else None, initial=dict(typed))
+        self.offered, needed = completing.fields(proposal, typed), completing.missing(typed)
         for each in self.offered:
             self.fields[each.name] = forms.CharField(
                 label=gettext(each.label),
                 help_text=gettext(each.help),
-                required=each.required,
+                required=each.required and (each.name in needed or "-" not in each.name),
                 max_length=20_000,
                 widget=fields.line(),
             )
             self.fields[each.name].widget.attrs["autocomplete"] = "off"
-        for name in ("paper", "environment", "comparator"):
-            self.fields[name].widget.attrs["list"] = f"known-{name}"
+            if (plain := each.name.partition("-")[0]) in ("paper", "environment", "comparator"):
+                self.fields[each.name].widget.attrs["list"] = f"known-{plain}"
 
     def sections(self) -> list[tuple[object, list[Any]]]:
         found: list[tuple[object, list[Any]]] = []
         for each in self.offered:
-            found += [(_SECTIONS[each.name], [])] if each.name in _SECTIONS else []
+            if title := _SECTIONS.get(each.name.partition("-")[0]):
+                found.append((title, []))
             found[-1][1].append((self[each.name], each))
         return found
 
     def blame(self, refusal: str) -> None:
         groups = ("", "budget.", "change_budget.")
         own = {f"{group}{name}:": name for group in groups for name in self.fields}
+        for (part, group), places in _BLAME_IN_A_GROUP.items():
+            for at, end in enumerate(completing.filled(self.data, group)):
+                own |= {f"{part}[{at}]{place}": name + end for place, name in places.items()}
         for line in refusal.splitlines():
             fields.blame(self, line, own | _BLAME)
 
@@ -105,7 +123,10 @@ def _returned_from(request: HttpRequest, run_id: UUID) -> Completion | None:
 def complete(request: HttpRequest, run_id: UUID) -> HttpResponse:
     proposal, posted = _proposal(run_id), request.method == "POST"
     earlier = None if posted else _returned_from(request, run_id)
-    form = Blank(request.POST if posted else earlier.typed if earlier else None, proposal)
+    typed: dict[str, Any] = earlier.typed if earlier else request.POST.dict()
+    if group := {"claim": completing.CLAIM, "input": completing.INPUT}.get(typed.get("add", "")):
+        typed[f"{group[0]}-{len(completing.endings(typed, group)) + 1}"] = ""
+    form = Blank(typed, proposal, submitted=bool(earlier or posted) and not group)
     if earlier:
         form.blame(earlier.preparation.detail)
     elif form.is_valid():

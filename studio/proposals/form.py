@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,7 @@ from django.utils.translation import gettext_noop as _
 from evidence import documents
 from evidence.errors import BadInput
 from evidence.spec import Budget
-from missions import drafts
-from missions.pinning import Pinned
-from missions.reach import Reach, is_url, quiet
+from missions.reach import is_url
 from studio.proposals.contracts import ResearchProposal
 
 _REPAIR = _("Needed if a repair may change files.")
@@ -39,6 +37,9 @@ _FIELDS = {
     "expected_value": (_("Expected value"), _("As the paper prints it."), True),
     "comparator": (_("Comparator"), _("rounds_to, equals, gte or lte."), True),
     "tolerance": (_("Tolerance"), _("Needed for all but rounds_to."), False),
+    "input_path": (_("Path in the repository"), _("Where the run finds it, read-only."), True),
+    "input_source": (_("Source"), _("A file or an address."), True),
+    "input_sha256": (_("SHA-256"), _("Leave empty to pin the file as it is now."), False),
     "max_wall_time_seconds": (_("Working time in seconds"), _("Over all attempts."), True),
     "max_cost_usd": (_("Cost in dollars"), _("For a model that writes a repair."), True),
     "max_artifact_bytes": (_("Output bytes"), _("The most that is kept."), True),
@@ -52,6 +53,10 @@ _FIELDS = {
     "max_changed_lines": (_("Lines in a repair"), _REPAIR, False),
     "repair_rounds": (_("Rounds of repair"), _REPAIR, False),
 }
+# These come in groups, whose names end in -2, -3 and so on. Only the first claim's have no number.
+CLAIM = ("claim", "output", "locator", "expected_value", "comparator", "tolerance")
+INPUT = ("input_path", "input_source", "input_sha256")
+MOST_GROUPS = 100
 _USUAL = Budget(max_wall_time_seconds=3600).model_dump() | {
     "commit": "HEAD",
     "timeout_seconds": 600,
@@ -72,7 +77,31 @@ class Field:
     from_proposal: bool  # otherwise the suggestion is a usual value
 
 
-def fields(proposal: ResearchProposal) -> list[Field]:
+def endings(values: Mapping[str, str], group: tuple[str, ...]) -> list[str]:
+    numbered = (f"-{number}" for number in range(1, MOST_GROUPS + 1))
+    return [""] * (group == CLAIM) + [end for end in numbered if group[0] + end in values]
+
+
+def filled(values: Mapping[str, str], group: tuple[str, ...]) -> list[str]:
+    """An added group that is left empty does not count."""
+    return [
+        end
+        for end in endings(values, group)
+        if not end or any(values.get(name + end, "").strip() for name in group)
+    ]
+
+
+def _names(claims: list[str], inputs: list[str]) -> Iterator[str]:
+    for name in _FIELDS:
+        if name == CLAIM[0]:
+            yield from (each + end for end in claims for each in CLAIM)
+            yield from (each + end for end in inputs for each in INPUT)
+        elif name not in CLAIM + INPUT:
+            yield name
+
+
+def fields(proposal: ResearchProposal, values: Mapping[str, str]) -> list[Field]:
+    """`values` says only how many claims and inputs there are."""
     run, code = proposal.suggested_execution, proposal.repository_candidate
     first = proposal.paper_refs[0] if proposal.paper_refs else None
     hints = {
@@ -85,20 +114,25 @@ def fields(proposal: ResearchProposal) -> list[Field]:
         "locator": run.metric_json_pointer,
         "allowed_paths": shlex.join(proposal.allowed_change_paths),
     }
-    return [
-        Field(name, *about, str(hints.get(name) or _USUAL.get(name, "")), bool(hints.get(name)))
-        for name, about in _FIELDS.items()
-    ]
+    found = []
+    for name in _names(endings(values, CLAIM), endings(values, INPUT)):
+        plain = name.partition("-")[0]
+        suggestion = str(hints.get(name) or _USUAL.get(plain, ""))
+        found.append(Field(name, *_FIELDS[plain], suggestion, bool(hints.get(name))))
+    return found
 
 
 def missing(values: Mapping[str, str]) -> list[str]:
-    typed = {name for name in _FIELDS if values.get(name, "").strip()}
-    needed = {name for name, about in _FIELDS.items() if about[2]}
-    if "comparator" in typed and values["comparator"].strip().lower() != "rounds_to":
-        needed.add("tolerance")
+    claims = filled(values, CLAIM)
+    names = list(_names(claims, filled(values, INPUT)))
+    typed = {name for name in names if values.get(name, "").strip()}
+    needed = {name for name in names if _FIELDS[name.partition("-")[0]][2]}
+    for end in claims:
+        if values.get(f"comparator{end}", "").strip().lower() not in ("", "rounds_to"):
+            needed.add(f"tolerance{end}")
     if "allowed_paths" in typed:
         needed |= {"max_files", "max_changed_lines", "repair_rounds"}
-    return [name for name in _FIELDS if name in needed - typed]
+    return [name for name in names if name in needed - typed]
 
 
 def draft_from(values: Mapping[str, str]) -> dict[str, Any]:
@@ -106,6 +140,13 @@ def draft_from(values: Mapping[str, str]) -> dict[str, Any]:
     if empty := missing(values):
         raise BadInput("\n".join(f"{name}: this field is required." for name in empty))
     typed = {name: values.get(name, "").strip() for name in _FIELDS}
+
+    def groups(names: tuple[str, ...]) -> list[dict[str, str]]:
+        return [
+            {name: values.get(name + end, "").strip() for name in names}
+            for end in filled(values, names)
+        ]
+
     pinned = re.fullmatch("[0-9a-fA-F]{40}", typed["commit"])
     draft: dict[str, Any] = {
         "schema_version": 2,
@@ -119,7 +160,11 @@ def draft_from(values: Mapping[str, str]) -> dict[str, Any]:
             "run_argv": _words(typed, "command"),
             "timeout_seconds": _number(typed, "timeout_seconds"),
         },
-        "claims": [_claim(typed)],
+        "claims": [_claim(each) for each in groups(CLAIM)],
+        "inputs": [
+            {name.removeprefix("input_"): text for name, text in each.items() if text}
+            for each in groups(INPUT)
+        ],
         "budget": {name: _number(typed, name) for name in Budget.model_fields},
     }
     if typed["allowed_paths"]:
@@ -132,11 +177,6 @@ def draft_from(values: Mapping[str, str]) -> dict[str, Any]:
             "max_candidate_runs": _number(typed, "repair_rounds"),
         }
     return draft
-
-
-def resolve(values: Mapping[str, str]) -> Pinned:
-    """The hashes to show before a person confirms. Its `frozen_spec` is the completion."""
-    return drafts.freeze(draft_from(values), Reach.server(), quiet)
 
 
 def _paper(text: str) -> dict[str, str]:

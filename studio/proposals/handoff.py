@@ -1,6 +1,6 @@
 """The one door from Studio to Forge. The spec is the person's; the proposal adds nothing to it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -20,8 +20,15 @@ from studio.proposals.document import has_proposal, proposal_of
 from studio.proposals.models import Confirmation
 
 
-def hand_off(proposal: Any, completion: Any, user: User, *, ring: bool = True) -> Attempt:
-    """`completion` is a frozen spec, and `user` is recorded as having confirmed it."""
+class Prepared(NamedTuple):
+    proposal: ResearchProposal
+    pinned: pinning.Pinned
+    text: str
+    run_id: UUID | None
+
+
+def prepare(proposal: Any, completion: Any) -> Prepared:
+    """The slow half, which writes nothing. `completion` is a frozen spec."""
     accepted = validate(ResearchProposal, proposal, "proposal")
     if not isinstance(completion, dict):
         raise BadInput("completion: expected a whole spec, as a mapping of fields.")
@@ -30,18 +37,27 @@ def hand_off(proposal: Any, completion: Any, user: User, *, ring: bool = True) -
     with pinning.naming("completion"):
         drafts.refuse_draft(spec)
         pinned = pinning.pin(spec, Reach.server(), quiet)
-    run_id, text = _own_run(accepted), documents.dump_json(spec)
-    with transaction.atomic():
-        attempt = submission.submit(
-            pinned, text, ring=ring, proposal_id=accepted.proposal_id, created_by=user
-        )
-        Confirmation.objects.create(
-            mission=attempt.task.mission,
-            run_id=run_id,
-            proposal=accepted.model_dump(),
-            confirmed_by=user,
-        )
+    return Prepared(accepted, pinned, documents.dump_json(spec), _own_run(accepted))
+
+
+@transaction.atomic
+def confirm(prepared: Prepared, user: User, *, ring: bool = True) -> Attempt:
+    """Starts the mission, and records `user` as having confirmed it."""
+    proposal, pinned, text, run_id = prepared
+    attempt = submission.submit(
+        pinned, text, ring=ring, proposal_id=proposal.proposal_id, created_by=user
+    )
+    Confirmation.objects.create(
+        mission=attempt.task.mission,
+        run_id=run_id,
+        proposal=proposal.model_dump(),
+        confirmed_by=user,
+    )
     return attempt
+
+
+def hand_off(proposal: Any, completion: Any, user: User, *, ring: bool = True) -> Attempt:
+    return confirm(prepare(proposal, completion), user, ring=ring)
 
 
 def _refuse_gaps(spec: dict[str, Any]) -> None:

@@ -72,6 +72,28 @@ def test_no_suggestion_gets_into_the_spec_by_itself(visitor, handoff, lab):
     assert spec.mode == "reproduce"
 
 
+def test_claims_and_inputs_can_be_added_and_an_empty_one_does_not_count(visitor, handoff, lab):
+    typed = typed_for(lab, 0.8)
+    for more in ("claim", "claim", "input"):
+        page = parsed(visitor.post(handoff, typed | {"add": more}))
+        assert not page.xpath("//*[@aria-invalid]")
+        typed = {name: value or "" for name, value in page.xpath("//main//form")[0].fields.items()}
+    assert typed["command"] == "python other.py"
+    typed |= {f"{name}-3": typed[name] for name in ("output", "locator", "comparator")}
+    typed |= {"claim-3": "again", "input_path-1": "data/paper.txt"}
+    typed |= {"input_source-1": typed["paper"]}
+    for value in ("", "high"):
+        page = parsed(visitor.post(handoff, typed | {"expected_value-3": value}, follow=True))
+        assert page.xpath("//*[@aria-invalid]/@name") == ["expected_value-3"]
+
+    visitor.post(resolved(visitor, handoff, typed | {"expected_value-3": "0.80"}))
+    spec = Mission.objects.get().spec
+    assert [claim.name for claim in spec.claims] == ["mine", "again"]
+    assert [(each.path, each.sha256) for each in spec.inputs] == [
+        ("data/paper.txt", spec.paper.sha256)
+    ]
+
+
 def test_a_pin_that_does_not_resolve_comes_back_to_its_field(visitor, handoff, lab):
     typed = typed_for(lab, 0.8)
     for name, value in {
