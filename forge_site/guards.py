@@ -1,6 +1,7 @@
 """What a request must pass before, and carry after, the views."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
@@ -15,7 +16,7 @@ from django.http.request import split_domain_port, validate_host
 from django.urls import resolve
 
 from evidence import documents
-from evidence.errors import Forbidden, Refusal, TooLarge
+from evidence.errors import BadInput, Forbidden, Refusal, TooLarge
 from forge_site import accounts
 from forge_site.access import outages, policy, roles, throttles
 from missions import papers
@@ -36,6 +37,8 @@ PAGE_UPLOAD_LIMITS = {
     "/missions/verify/": MAX_BUNDLE_BYTES + (1 << 20),
     "/studio/new/": MAX_FILE_BYTES + (1 << 20),
 }
+# Django would decode the request with any codec that it names, even one that is not for text.
+_ODD_CHARSET = re.compile(r';\s*charset(?!="?(utf-?8|us-ascii|iso-8859-1)"?\s*(;|$))|\*\s*=', re.I)
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; "
     "form-action 'self'; object-src 'none'"
@@ -110,6 +113,8 @@ def limit_bodies(application: Application) -> Application:
 
         try:
             _check_proxy(scope, headers)
+            if _ODD_CHARSET.search(headers.get("content-type", "")):
+                raise BadInput("Content-Type: send the body as UTF-8.")
             limit = await _body_limit(scope, headers)
             check(int(headers.get("content-length", 0)))
             await application(scope | {HUNG_UP: hung_up}, counting, sending)

@@ -113,6 +113,7 @@ def test_behind_tls_only_the_proxy_is_believed(transactional_db, tmp_path, token
             "/metrics", throttles.BAD_TOKENS_A_MINUTE, "192.0.2.%d", source="127.0.0.2"
         )
 
+        assert get("/v1/missions?a=b", Content_Type="text/plain; charset=hex").status == 422
         upload = {"Content_Type": "multipart/form-data", "Content_Length": str(1 << 30)}
         for secret, address, status in [(viewer, "/v1/images", 403), (token, "/v1/papers", 413)]:
             assert call(server, secret, "POST", address, **upload).status == status

@@ -113,6 +113,7 @@ def test_a_persons_diff_goes_through_the_api_to_verified_with_patch(lab, api, ru
     assert ran == b"accuracy: 0.8\n"
 
 
+@pytest.mark.once
 def test_the_download_applies_to_files_with_windows_line_endings(lab):
     draft = broken(lab)
     commit(lab.repository, {"lib.py": LIB.replace("\n", "\r\n")})
@@ -122,6 +123,7 @@ def test_the_download_applies_to_files_with_windows_line_endings(lab):
     assert (lab.repository / "lib.py").read_bytes().endswith(b"int(5)\r\n")
 
 
+@pytest.mark.once
 def test_the_commands_repair_and_a_stranger_verifies_and_replays_it(lab):
     first = forge("run", lab.write(broken(lab)), "--json")
     mission_id = json.loads(first.stdout)["mission_id"]
