@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from django.conf import settings
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from evidence import leases
@@ -12,10 +13,18 @@ logger = logging.getLogger(__name__)
 
 
 def ring(task: Any, row_id: object, queue: str) -> None:
-    try:
-        task.apply_async([str(row_id)], queue=queue)
-    except Exception as error:  # Kombu passes on some of its transport's own errors.
-        logger.warning("%s was not queued, and is left to the sweep: %s", row_id, error)
+    """Inside a transaction, once it has committed."""
+
+    def send() -> None:
+        try:
+            task.apply_async([str(row_id)], queue=queue)
+        except Exception as error:  # Kombu passes on some of its transport's own errors.
+            logger.warning("%s was not queued, and is left to the sweep: %s", row_id, error)
+
+    if connection.in_atomic_block:
+        transaction.on_commit(send)
+    else:
+        send()
 
 
 def unanswered(unfinished: QuerySet[Any]) -> list[Any]:

@@ -4,7 +4,7 @@ import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from boto3.exceptions import Boto3Error
@@ -26,11 +26,14 @@ _FRESH = timedelta(hours=1)  # S3 renews a time only by copying the object
 
 
 @contextmanager
-def _reporting(name: str) -> Iterator[None]:
+def reporting(name: str) -> Iterator[None]:
     try:
         yield
     except (Boto3Error, BotoCoreError, ClientError) as error:
-        if isinstance(error, ClientError) and error.response["Error"]["Code"] == "NoSuchKey":
+        if isinstance(error, ClientError) and error.response["Error"]["Code"] in (
+            "NoSuchKey",
+            "404",
+        ):
             raise FileNotFoundError(name) from None
         raise Outage(f"The S3 store (FORGE_STORE) failed: {error}") from error
 
@@ -40,7 +43,7 @@ class _Object(io.RawIOBase):
         self._client, self._address = client, {"Bucket": bucket, "Key": key}
         self._body: Any = None
         self._position = self._body_position = 0
-        with _reporting(key):
+        with reporting(key):
             answer = client.get_object(**self._address)
         self._body, self.size = answer["Body"], answer["ContentLength"]
 
@@ -61,7 +64,7 @@ class _Object(io.RawIOBase):
         if self._position >= self.size:
             return 0
         view = memoryview(buffer)
-        with _reporting(self._address["Key"]):
+        with reporting(self._address["Key"]):
             gap = self._position - self._body_position
             if 0 < gap <= 4 * _BUFFER:  # cheaper to pass over than to ask again
                 self._body_position += len(self._body.read(gap))
@@ -106,7 +109,7 @@ class BucketStorage(S3Storage):
         return file
 
     def _save(self, name: str, content: File) -> str:
-        with _reporting(name):
+        with reporting(name):
             if content.size > _ONE_PART:
                 return super()._save(name, content)
             address = {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}
@@ -114,15 +117,23 @@ class BucketStorage(S3Storage):
         return name
 
     def exists(self, name: str) -> bool:
-        with _reporting(name):
+        with reporting(name):
             return super().exists(name)
 
     def size(self, name: str) -> int:
-        with _reporting(name):
+        with reporting(name):
             return super().size(name)
 
+    def delete(self, name: str) -> None:
+        with reporting(name):
+            super().delete(name)
+
+    def get_modified_time(self, name: str) -> datetime:
+        with reporting(name):
+            return super().get_modified_time(name)
+
     def touch(self, name: str) -> None:
-        with _reporting(name):
+        with reporting(name):
             if timezone.now() - self.get_modified_time(name) > _FRESH:
                 address = {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}
                 replacing = {"MetadataDirective": "REPLACE"}

@@ -50,6 +50,7 @@ Maintain
 _NEED_A_SANDBOX = ("run", "demo", "replay", "init", "serve", "worker")
 # The doctor must outlive a broken database, and `restore` fills an empty one.
 _NEED_NO_DATABASE = ("help", "check", "makemigrations", "doctor", "restore")
+_BRIEF = ("run", "demo", "replay", "verify", "freeze")
 _NEED_NO_PAGES = ("run", "demo", "replay", "init", "freeze", "ask", "citations", "image", "paper")
 
 
@@ -57,8 +58,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     name, *arguments = sys.argv[1:] or ["--help"]
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # No stranger's code sees the gate's models.
     # Imports make objects that all stay, so looking for garbage among them only costs time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000 if name in _BRIEF else 100_000)
+    status: object = 0
     try:
         if name in ("--help", "-h", "help") and not arguments:
             print(USAGE, end="")
@@ -69,13 +72,20 @@ def main() -> None:
         elif name == "verify":
             from forge_site import verify
 
-            sys.exit(verify.main(arguments))
+            status = verify.main(arguments)
         else:
             _manage(name.replace("-", "_"), arguments)
     except KeyboardInterrupt:
-        sys.exit(130)
-    finally:
-        gc.freeze()  # spares the interpreter a last collection
+        status = 130
+    except SystemExit as leaving:
+        status = leaving.code or 0
+    if name in _BRIEF and isinstance(status, int):
+        # They have closed and committed all that they wrote. Tearing down would take 0.1 s.
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
+        os._exit(status)
+    gc.freeze()  # spares the interpreter a last collection
+    raise SystemExit(status)
 
 
 def _manage(name: str, arguments: list[str]) -> None:

@@ -39,7 +39,6 @@ def database(env: Env, home: Path, lease_seconds: float) -> dict[str, Any]:
     }
     return config | {
         "ENGINE": "forge_site.postgres",
-        "CONN_HEALTH_CHECKS": True,
         "OPTIONS": options | config.get("OPTIONS", {}),
     }
 

@@ -28,10 +28,11 @@ FORGE_REPO_ROOTS = [
     Path(root.strip()).expanduser().resolve()
     for root in env.str("FORGE_REPO_ROOTS", "").replace(os.pathsep, ",").split(",")
     if root.strip()
-] or [Path.cwd()]
+] or [folder for folder in [Path.cwd()] if folder.parents]  # A service starts in "/".
 FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
 FORGE_HOST_LOST_SECONDS = env.float("FORGE_HOST_LOST_SECONDS", 300)
 FORGE_DRAIN_SECONDS = env.float("FORGE_DRAIN_SECONDS", 20)
+FORGE_CACHE_BYTES = int(env.float("FORGE_CACHE_GB", 20) * 10**9)
 FORGE_BROKER_SOCKET = env.str("FORGE_BROKER_SOCKET", "")
 FORGE_SIGNING_KEY_FILE = env.str("FORGE_SIGNING_KEY_FILE", "")
 FORGE_WORKERS = env.int("FORGE_WORKERS", max(8, os.cpu_count() or 1))
@@ -41,8 +42,6 @@ FORGE_PATCH_ENGINE = env.str(
     "FORGE_PATCH_ENGINE", "studio.patch_engine.suggest" * any(map(os.getenv, _MODEL_SETTINGS))
 )
 
-# Dotted paths of functions that re-queue work from the rows. The server calls them on a timer.
-FORGE_SWEEPS = ["forge_site.status.pulse.record", "missions.sweep.sweep", "studio.sweep.sweep"]
 
 SECRET_KEY = SimpleLazyObject(lambda: session_secret(FORGE_HOME))
 
@@ -143,6 +142,7 @@ LOGGING = {
     "loggers": {
         "django.request": {"level": "ERROR"},
         "pypdf": {"level": "CRITICAL"},
+        "psycopg.pool": {"level": "ERROR"},  # Whoever waits for a connection reports the cause.
         "channels_redis": {"level": "CRITICAL"},  # a traceback a second while Redis is away
         **{
             app: {"level": env.str("FORGE_LOG_LEVEL", "WARNING").upper()}

@@ -9,21 +9,25 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import NoReturn
 
 from celery import beat
 from celery.worker import WorkController
 from django.conf import settings
 from django.db import Error, connection
-from django.utils.module_loading import import_string
 
 from evidence import doorbell, leases, locks
+from evidence.errors import Refusal
 from forge_site.celery import MISSION_QUEUES, QUEUES, app
 from forge_site.status import pulse
+from forge_site.upkeep import caches, orphans
 from missions import hosts, placement
 from missions.models import Host
+from missions.sweep import sweep as sweep_missions
 from studio import tasks
 from studio.deliveries import courier
+from studio.sweep import sweep as sweep_runs
 from studio.telegram import api as telegram
 from studio.telegram import polling
 
@@ -42,7 +46,9 @@ def start() -> None:
     pulse.record()
     locks.rest()
     doorbell.ring(tasks.watch_balance, True, "chores")  # The key may have changed.
-    threading.Thread(target=_sweep_for_ever, name="sweep", daemon=True).start()
+    _repeat(min(SWEEP_SECONDS, hosts.report_seconds()), pulse.record, sweep_missions, sweep_runs)
+    _repeat(settings.FORGE_LEASE_SECONDS, orphans.reap)
+    _repeat(3600, caches.trim)
 
 
 def _start_worker(queue: str) -> None:
@@ -78,15 +84,20 @@ def _beat() -> None:
         time.sleep(SWEEP_SECONDS)
 
 
-def _sweep_for_ever() -> None:
-    while not leases.draining.is_set():
-        for path in settings.FORGE_SWEEPS:
-            try:
-                import_string(path)()
-            except Exception as error:
-                logger.error("%s failed: %s", path, error, exc_info=not isinstance(error, Error))
-                connection.close()
-        leases.draining.wait(min(SWEEP_SECONDS, hosts.report_seconds()))
+def _repeat(seconds: float, *chores: Callable[[], object]) -> None:
+    def for_ever() -> None:
+        while not leases.draining.is_set():
+            for chore in chores:
+                try:
+                    chore()
+                except Exception as error:
+                    ours = not isinstance(error, Error | Refusal | OSError)
+                    logger.error("%s failed: %s", chore.__module__, error, exc_info=ours)
+                    connection.close()
+            locks.rest()
+            leases.draining.wait(seconds)
+
+    threading.Thread(target=for_ever, name="chores", daemon=True).start()
 
 
 def stop(number: int = signal.SIGTERM, *_: object) -> NoReturn:

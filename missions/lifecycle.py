@@ -2,7 +2,6 @@
 
 import logging
 from datetime import timedelta
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -52,7 +51,7 @@ def add_attempt(task: Task, purpose: str, *, ring: bool, delay: timedelta = HEAD
         **(demand if purpose == Attempt.Purpose.RUN else {}),
     )
     if ring:
-        transaction.on_commit(partial(ring_queue, attempt.pk, task.queue))
+        ring_queue(attempt.pk, task.queue)
     return attempt
 
 

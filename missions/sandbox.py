@@ -1,4 +1,4 @@
-"""This process's way to the broker of FORGE_HOME."""
+"""This process's way to its host's broker: that of FORGE_HOME, or a service."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,9 @@ from evidence.errors import Unavailable
 
 @cache
 def broker() -> Broker:
-    return Broker(settings.FORGE_HOME / "broker", settings.FORGE_SANDBOX)
+    return Broker(
+        settings.FORGE_HOME / "broker", settings.FORGE_SANDBOX, settings.FORGE_BROKER_SOCKET or None
+    )
 
 
 @contextmanager

@@ -3,18 +3,26 @@
 import hashlib
 import json
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from securesystemslib.dsse import Envelope
-from securesystemslib.exceptions import Error as SigningError
-from securesystemslib.signer import CryptoSigner, SSlibKey
 
 from evidence.bundle.errors import Altered
 from evidence.errors import BadInput, Unavailable
 from evidence.private_files import read_or_create
+
+# Where the s3 extra is installed, securesystemslib would load boto3 for a signer we never use.
+_boto3 = sys.modules.setdefault("boto3", None)  # type: ignore[arg-type]
+try:
+    from securesystemslib.dsse import Envelope
+    from securesystemslib.exceptions import Error as SigningError
+    from securesystemslib.signer import CryptoSigner, SSlibKey
+finally:
+    if _boto3 is None:
+        del sys.modules["boto3"]
 
 FORMAT = 1
 MANIFEST = "manifest.dsse.json"

@@ -4,6 +4,7 @@ import threading
 import weakref
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
@@ -20,17 +21,30 @@ class DatabaseWrapper(base.DatabaseWrapper):
     _at_thread_end: weakref.finalize | None = None
 
     def get_new_connection(self, conn_params: Any) -> Any:
-        try:
-            connection = super().get_new_connection(conn_params)
-        except PoolTimeout:
-            # The pool does not say why. A wrong password or a dead server shows here.
-            self.Database.connect(**conn_params).close()
-            raise
+        connection = self._live_connection(conn_params)
         if pool := self.pool:
             life = _thread.__dict__.setdefault("life", _ThreadLife())
             self._at_thread_end = weakref.finalize(life, pool.putconn, connection)
             self._at_thread_end.atexit = False
         return connection
+
+    def _live_connection(self, conn_params: Any) -> Any:
+        """The pool's own check sleeps longer after each dead one, and a restart kills them all."""
+        while True:
+            try:
+                connection = super().get_new_connection(conn_params)
+            except PoolTimeout:
+                # The pool does not say why. A wrong password or a dead server shows here.
+                self.Database.connect(**conn_params).close()
+                raise
+            if not self.pool:
+                return connection
+            try:
+                self.pool.check_connection(connection)
+            except psycopg.Error:
+                self.pool.putconn(connection)
+            else:
+                return connection
 
     def _close(self) -> None:
         if self._at_thread_end:

@@ -1,7 +1,6 @@
 """Work that Forge gave up can be queued again. An ended mission or run keeps its record."""
 
 from collections.abc import Callable
-from functools import partial
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -53,7 +52,7 @@ def _run(run_id: str, _: User) -> object:
     run = runs.create(asked.question, asked.team, max_cost_usd=asked.max_cost_usd)
     for event in events.after(UUID(run_id)).filter(kind=log.SourceRead.kind, data__form="file"):
         events.append(run.id, log.SourceRead.model_validate(event.data))
-    transaction.on_commit(partial(runs.enqueue, run.id))
+    runs.enqueue(run.id)
     return run.id
 
 

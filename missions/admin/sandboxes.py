@@ -24,9 +24,14 @@ def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "desk/sandboxes.html", {"hosts": shown, "failing": failing})
 
 
+def _has_the_broker_of(name: str) -> bool:
+    """A team's web process has none, unless it runs workers too."""
+    return name == hosts.this_host() and bool(hosts.own_row() or not settings.FORGE_TEAM)
+
+
 def _described(host: Host) -> dict[str, Any]:
     status, fault = host.broker, host.fault
-    if here := host.name == hosts.this_host():
+    if here := _has_the_broker_of(host.name):
         try:
             status = sandbox.broker().status()
         except BrokerError as error:
@@ -58,7 +63,7 @@ def stop(request: HttpRequest, key: str) -> HttpResponse:
             lifecycle.cancel(operation.task.mission)
     try:
         # Another host's worker stops its own sandbox when it sees the cancellation.
-        if not operation or operation.broker == hosts.this_host():
+        if _has_the_broker_of(operation.broker if operation else hosts.this_host()):
             with sandbox.reporting_faults() as broker:
                 broker.cancel(key)
     except Unavailable as fault:

@@ -5,31 +5,47 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('studio', '0002_bot_lease_takeovers_delivery_lease_takeovers_and_more'),
+        ("studio", "0002_bot_lease_takeovers_delivery_lease_takeovers_and_more"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Tally',
+            name="Tally",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('provider', models.TextField()),
-                ('name', models.TextField()),
-                ('calls', models.IntegerField(default=0)),
-                ('ended', models.IntegerField(default=0)),
-                ('worked', models.IntegerField(default=0)),
-                ('priced', models.IntegerField(default=0)),
-                ('counted', models.IntegerField(default=0)),
-                ('tokens', models.FloatField(default=0)),
-                ('known_usd', models.FloatField(default=0)),
-                ('seconds', models.FloatField(default=0)),
-                ('most_seconds', models.FloatField(default=0)),
-                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='studio.run')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("provider", models.TextField()),
+                ("name", models.TextField()),
+                ("calls", models.IntegerField(default=0)),
+                ("ended", models.IntegerField(default=0)),
+                ("worked", models.IntegerField(default=0)),
+                ("priced", models.IntegerField(default=0)),
+                ("counted", models.IntegerField(default=0)),
+                ("tokens", models.FloatField(default=0)),
+                ("known_usd", models.FloatField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("most_seconds", models.FloatField(default=0)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="studio.run",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('run', 'provider', 'name'), name='one_tally_a_name')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("run", "provider", "name"), name="one_tally_a_name"
+                    )
+                ],
             },
         ),
     ]

@@ -2,7 +2,6 @@
 
 import logging
 from datetime import datetime, timedelta
-from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -88,4 +87,4 @@ def _start(schedule: Schedule, firing: Firing) -> None:
         firing.mission = reruns.rerun(schedule.mission, schedule.created_by)
     else:
         firing.run = runs.create(schedule.question, team_for(schedule.level))
-        transaction.on_commit(partial(runs.enqueue, firing.run.id))
+        runs.enqueue(firing.run.id)

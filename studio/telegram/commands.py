@@ -3,7 +3,6 @@
 import logging
 import re
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.db import DatabaseError, transaction
@@ -69,7 +68,7 @@ def _answer(chat: str, text: str) -> Message:
         logger.exception("A chat's run could not start")
         return Message().add(f"❌ A fault in Research Forge ({type(error).__name__}).")
     announcements.queue_answer(run, chat)
-    transaction.on_commit(partial(runs.enqueue, run.id))
+    runs.enqueue(run.id)
     started = f"⏳ Started, at the level “{run.level}”: {messages.brief(run.question)}"
     return Message().add(started).link(f"/studio/runs/{run.id}/")
 

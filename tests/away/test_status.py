@@ -56,9 +56,10 @@ def test_healthz_fails_when_the_server_falls_silent_or_the_disk_is_full(client, 
     Host.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
     monkeypatch.setattr(vitals, "FULL_BELOW_BYTES", vitals.free_bytes() * 2)
 
-    assert failing(client) == ["disk", "workers"]
+    assert {*failing(client)} - {"sandbox"} == {"disk", "workers"}  # A team asks its hosts' rows.
 
 
+@pytest.mark.once
 def test_a_damaged_database_fails_healthz_and_the_metrics_say_so(client, api, stops):
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("ALTER TABLE evidence_event RENAME TO lost")
@@ -128,7 +129,7 @@ def test_the_doctor_tries_each_part_of_a_sound_installation(world, bot):
     status, checks = doctor(**world.environment() | bot.environment())
 
     del checks["disk"]  # This machine's may be short of room.
-    assert status == 0
+    assert (status, checks.pop("queue", {"state": "ok"})["state"]) == (0, "ok")
     assert {name: check["state"] for name, check in checks.items()} == dict.fromkeys(
         ["sandbox", "database", "keys", "openai", "search", "telegram"], "ok"
     )
@@ -145,6 +146,7 @@ def test_the_doctor_judges_the_bot_by_whether_it_can_be_polled(bot):
     assert states == ["ok", "warning", "failing"]
 
 
+@pytest.mark.once
 def test_the_doctor_gives_a_fix_for_each_fault_even_without_a_database(world, tmp_path):
     (tmp_path / "forge.sqlite3").write_text("not a database" * 100)
     world.model.serve("/v1/models", "", status=401)

@@ -62,7 +62,8 @@ class Service:
                 return self.ping()
             except Exception as error:
                 alive = self.process.poll() is None and time.monotonic() < deadline
-                assert alive, f"{error}\n{(self.folder / 'log').read_text()[-3000:]}"
+                if not alive:
+                    raise RuntimeError((self.folder / "log").read_text()[-3000:]) from error
                 time.sleep(0.05)
 
     def stop(self):
