@@ -18,8 +18,8 @@ from tests.benchmarks.table import HEADER
 
 SETS = {
     "targets": ["overhead", "cold", "repository", "memory", "studio_peer"],
-    "tenfold": ["papers", "results", "crowd", "image"],
-    "others": ["away"],
+    "tenfold": ["papers", "results", "crowd", "image", "studio_pages", "studio_sizes"],
+    "others": ["studio_speed", "proposal_speed", "citations_wice", "away"],
 }
 ROOT = Path(__file__).parents[2]
 

@@ -1,74 +1,27 @@
-"""Scores the citation checker on WiCE (Kamoi et al., 2023), with no model.
+"""The citation checker on WiCE's development split (Kamoi et al., 2023). Needs `--wice`.
 
-python -m tests.benchmarks.citations_wice claim_dev.jsonl
+No model takes part. Gold evidence is the share of a claim's best gold set that stands whole in its
+600 words of passages. Balanced accuracy sets `unsupported` against every label but `supported`. The
+rules were developed on this split, so expect less on other data. A changed claim is one that
+passed, with its first number raised by 3 or its first negation flipped.
 """
 
 import json
 import random
 import re
-import subprocess
-import sys
-import tempfile
-import time
-from itertools import product
-from pathlib import Path
 from statistics import mean, quantiles
-from unittest.mock import patch
 
-from studio.citations import wording
-from studio.citations.check import Source, check_claim, without_figures
-from studio.citations.figures import find_figures
-from studio.citations.words import language
-
-GRID = list(product((1, 1.5, 2, 2.5, 3, 4), (0, 0.15, 0.25, 0.33, 0.5)))
+from studio.citations.check import Source, check_claim
+from tests.benchmarks.measuring import run
+from tests.benchmarks.table import Row
+from tests.benchmarks.wice import evidence_kept, load
+from tests.missions.lab import FORGE
 
 
-def through_command(pairs):
-    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
-        file.writelines(json.dumps({"claim": c, "source": s}) + "\n" for c, s in pairs)
-        file.flush()
-        command = [Path(sys.executable).with_name("forge"), "citations", file.name, "--json"]
-        started = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=True)
-    return json.loads(done.stdout)["results"], time.perf_counter() - started
-
-
-def balanced_accuracy(objected, faulty, among):
-    caught = mean(objected[i] for i in among if faulty[i])
-    spared = mean(not objected[i] for i in among if not faulty[i])
+def balanced_accuracy(claims):
+    caught = mean(row["objected"] for row in claims if row["label"] != "supported")
+    spared = mean(not row["objected"] for row in claims if row["label"] == "supported")
     return 50 * (caught + spared)
-
-
-def evidence_kept(row, passages):
-    """The share of gold sentences that stand whole in the passages, for the best gold set."""
-    text = " ".join(passages)
-    assert len(text.split()) <= 600
-    sets = filter(None, row["supporting_sentences"])
-    return max(mean(row["evidence"][i].strip() in text for i in gold) for gold in sets)
-
-
-def cross_validated(pairs, faulty):
-    """Chooses both wording thresholds on four fifths and scores the rest, over 10 shuffles."""
-    with patch.object(wording, "FREE_WORDS", float("inf")):
-        findings = [check_claim(claim, [Source("", text)]) for claim, text in pairs]
-    objected = {setting: [] for setting in GRID}
-    for (claim, _), finding in zip(pairs, findings, strict=True):
-        evidence = "\n\n".join(finding.passages)
-        found = wording.overlap(without_figures(claim, find_figures(claim)), evidence)
-        comparable = language(claim) == language(evidence)
-        for words, share in GRID:
-            too_new = comparable and found.new > words + share * found.size
-            objected[words, share].append(bool(finding.reasons) or too_new)
-    scores = []
-    for seed in range(10):
-        order = random.Random(seed).sample(range(len(pairs)), len(pairs))
-        held_out = {}
-        for fold in (order[k::5] for k in range(5)):
-            rest = set(order) - set(fold)
-            best = max(GRID, key=lambda s, rest=rest: balanced_accuracy(objected[s], faulty, rest))
-            held_out |= {i: objected[best][i] for i in fold}
-        scores.append(balanced_accuracy(held_out, faulty, order))
-    return mean(scores)
 
 
 def with_changed_figure(text):
@@ -84,56 +37,35 @@ def with_flipped_negation(text):
     )
 
 
-def report_changes(name, pairs):
-    for change in (with_changed_figure, with_flipped_negation):
-        changed = [(change(claim), text) for claim, text in pairs if change(claim) != claim]
-        caught = mean(bool(check_claim(c, [Source("", text)]).reasons) for c, text in changed)
-        print(f"{name}, {change.__name__}: {caught:.0%} of {len(changed)} caught")
+def share(work, outcomes, target=None):
+    return Row(f"WiCE: {work}", 100 * mean(outcomes), target=target, unit="%", at_least=True)
 
 
-def main(path):
-    rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
-    pairs = [(row["claim"], "\n".join(row["evidence"])) for row in rows]
-    results, seconds = through_command(pairs)
-    print(f"{len(rows)} claims: {seconds:.1f} s")
+def rows(options):
+    claims, path = load(options.wice), options.folder / "claims.jsonl"
+    lines = (json.dumps({"claim": row["claim"], "source": row["text"]}) for row in claims)
+    path.write_text("\n".join(lines))
+    results = json.loads(run(FORGE, "citations", path, "--json"))["results"]
+    for row, result in zip(claims, results, strict=True):
+        row.update(objected=result["verdict"] == "unsupported", shown=" ".join(result["passages"]))
+        assert len(row["shown"].split()) <= 600
+    kept = [evidence_kept(row, row["shown"]) for row in claims if row["has_gold"]]
+    yield share("gold evidence within 600 words", kept, 97)
 
-    kept = [
-        evidence_kept(row, result["passages"])
-        for row, result in zip(rows, results, strict=True)
-        if row["label"] != "not_supported" and any(row["supporting_sentences"])
-    ]
-    print(f"gold evidence kept: {mean(kept):.1%}; all of it: {mean(k == 1 for k in kept):.1%}")
-
-    everything = range(len(rows))
-    faulty = [row["label"] != "supported" for row in rows]
-    objected = [result["verdict"] == "unsupported" for result in results]
     draws = random.Random(0)
-    resampled = [
-        balanced_accuracy(objected, faulty, draws.choices(everything, k=len(rows)))
-        for _ in range(1000)
-    ]
+    resampled = [balanced_accuracy(draws.choices(claims, k=len(claims))) for _ in range(1000)]
     low, *_, high = quantiles(resampled, n=40)
-    score = balanced_accuracy(objected, faulty, everything)
-    print(f"balanced accuracy: {score:.1f} (95% interval {low:.1f} to {high:.1f})")
-    print(f"cross-validated: {cross_validated(pairs, faulty):.1f}")
+    bound = {"target": 72, "at_least": True, "note": f"95% interval {low:.1f} to {high:.1f}"}
+    yield Row("WiCE: balanced accuracy", balanced_accuracy(claims), unit="%", **bound)
     for label in ("supported", "partially_supported", "not_supported"):
-        share = mean(objected[i] for i in everything if rows[i]["label"] == label)
-        print(f"objected to, of {label}: {share:.0%}")
+        objected = [row["objected"] for row in claims if row["label"] == label]
+        yield share(f"objected to, of {len(objected)} `{label}`", objected)
 
-    passed = [i for i in everything if not faulty[i] and not objected[i]]
-    report_changes("supported claims", [pairs[i] for i in passed])
-    copies = [
-        (max((rows[i]["evidence"][n] for n in rows[i]["supporting_sentences"][0]), key=len), text)
-        for i, (_, text) in enumerate(pairs)
-        if rows[i]["supporting_sentences"][0]
-    ]
-    clean = [(c, text) for c, text in copies if not check_claim(c, [Source("", text)]).reasons]
-    print(f"copied sentences objected to: {len(copies) - len(clean)} of {len(copies)}")
-    report_changes("copied sentences", clean)
-
-    large = ("\n".join(text for _, text in pairs) * 2)[:5_000_000]
-    print(f"one claim, 5 MB source: {through_command([(pairs[0][0], large)])[1]:.1f} s")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+    passed = [row for row in claims if row["label"] == "supported" and not row["objected"]]
+    for name, change in {"number": with_changed_figure, "negation": with_flipped_negation}.items():
+        caught = [
+            bool(check_claim(changed, [Source("", row["text"])]).reasons)
+            for row in passed
+            if (changed := change(row["claim"])) != row["claim"]
+        ]
+        yield share(f"caught, of {len(caught)} claims with a changed {name}", caught)

@@ -1,64 +1,28 @@
-"""How long the panel and a whole proposal run take, against the waits that they cannot avoid.
+"""A proposal run and its panel, against the waits that they cannot avoid.
 
-    python -m tests.benchmarks.proposal_speed [--model-seconds 2] [--repeats 3]
-
-Runs are unattended, through `forge serve`, with the catalogues' real rate limits.
+The run is unattended, through the API, with 2 s for a model call and the catalogues' real rate
+limits. Its path is six calls, and 3 s between Semantic Scholar's two searches and two hops.
 """
 
-import argparse
-import os
-import tempfile
-import time
 from datetime import datetime
 
-from tests.benchmarks.studio_speed import asked, serving
+from tests.benchmarks.serving import served
+from tests.benchmarks.studio_stage import MODEL_SECONDS, ask_server, environment
+from tests.benchmarks.table import Row
 from tests.studio.proposals.stage import QUESTION, ROLES, Catalogues
 from tests.studio.servers import Model, Site
 
-MODEL_CALLS_IN_A_ROW = 6
-PACING_SECONDS = 3  # between Semantic Scholar's two searches and two hops
 
-
-def panel_seconds(events):
-    at = {event["kind"]: datetime.fromisoformat(event["at"]) for event in events}
-    return (at["expert.reviewed"] - at["panel.routed"]).total_seconds()
-
-
-def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--model-seconds", type=float, default=2)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    with (
-        Model(options.model_seconds) as model,
-        Site() as site,
-        tempfile.TemporaryDirectory() as home,
-    ):
+def rows(options):
+    with Model() as model, Site() as site:
         model.ROLES = ROLES | model.ROLES
-        environment = Catalogues(site).environment | {
-            "PATH": os.environ["PATH"],
-            "FORGE_HOME": home,
-            "FORGE_OFFLINE": "1",
-            "FORGE_FETCH_ALLOW": site.host,
-            "OPENAI_API_KEY": "none",
-            "OPENAI_BASE_URL": f"{model.url}/v1",
-        }
-        path = MODEL_CALLS_IN_A_ROW * model.latency + PACING_SECONDS
-        with serving(environment) as client:
-            for number in range(options.repeats + 1):
-                began = time.monotonic()
-                run = asked(client, question=QUESTION, level="proposal", unattended=True)
-                wall = time.monotonic() - began
-                assert run["status"] == "SUCCEEDED", run
-                panel = panel_seconds(
-                    client.get(f"research/{run['run_id']}/trace").json()["events"]
-                )
-                if number:  # The first run loads the libraries.
-                    print(
-                        f"five reviewers: {panel / model.latency:.2f}× one call; the run: "
-                        f"{wall:.1f} s, {wall / path:.2f}× its path; load {os.getloadavg()[0]:.1f}"
-                    )
-
-
-if __name__ == "__main__":
-    main()
+        settings = environment(model, site) | Catalogues(site).environment
+        with served(options.folder, **settings) as forge:
+            for model.latency in (0, MODEL_SECONDS):  # The first run loads the libraries.
+                run = ask_server(forge.api, QUESTION, "proposal", unattended=True)
+            events = forge.api.get(f"/api/research/{run['run_id']}/trace").json()["events"]
+    at = {event["kind"]: datetime.fromisoformat(event["at"]).timestamp() for event in events}
+    whole = at["run.finished"] - at["run.created"]
+    panel = at["expert.reviewed"] - at["panel.routed"]
+    yield Row("Studio `proposal`, through the API", whole, "its path", 6 * MODEL_SECONDS + 3, 1.15)
+    yield Row("Its five reviewers", panel, "one model call", MODEL_SECONDS)

@@ -1,50 +1,60 @@
-"""How fast Studio's pages answer with a 10,000-event run among 1,000 others.
+"""Studio's pages and API among 10,000 runs, one of which has 10,000 events.
 
-    python -m tests.benchmarks.studio_pages [--repeats 20]
-
-The logs are copies of a real `deep` run's, against a loopback model. Pages come from `forge serve`.
+The runs are copies of a `deep` run against a loopback model. All have its tallies, and the newest
+500 its log. Times are medians of requests to `forge serve`, but for the first read.
 """
 
-import argparse
+import copy
 import itertools
 import os
 import time
+import uuid
 from datetime import timedelta
+from statistics import median
 
-from tests.benchmarks.pages import MANY, WATCH, median_ms  # starts Django
-
-# isort: split
-import httpx2
 from django.conf import settings
-from django.db import connection
-from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from evidence import events
 from evidence.models import Event, Log
-from evidence.owner import owner
-from forge_site.database import ensure_migrated
-from missions import sandbox
 from studio.log import entries as log
+from studio.log.models import Tally
 from studio.models import Run
+from tests.benchmarks.crowd import WATCH
+from tests.benchmarks.measuring import timed
+from tests.benchmarks.serving import served
+from tests.benchmarks.table import Row
 from tests.browser import chromium
-from tests.server import running_server
 from tests.studio.world import World
 
-OTHER_RUNS = 1000
+RUNS, LOGGED_RUNS, EVENTS = 10_000, 500, 10_000
+ADDRESSES = {
+    "a usual run's page": "/studio/runs/{usual}/",
+    "the long run's page": "/studio/runs/{long}/",
+    "the list": "/studio/",
+    "a search of the list": "/studio/?q=nowhere",
+    "New run": "/studio/new/",
+    "providers": "/studio/providers/",
+    "the designer, with 14 members": "/studio/designer/?from=proposal",
+    "the API's list": "/api/research",
+    "a usual run through the API": "/api/research/{usual}",
+    "the long run through the API": "/api/research/{long}",
+}
 
 
-def copied(original, logged):
-    run = Run.objects.create(question=original.question, level="deep", status=original.status)
+def _like(row, **changes):
+    vars(other := copy.copy(row)).update(changes)
+    return other
+
+
+def _log(run, logged):
     own = Log.objects.create(pk=run.pk, last_number=len(logged))
     Event.objects.bulk_create(
         Event(log=own, number=n, kind=kind, data=data, at=run.created_at + timedelta(seconds=n / 9))
         for n, (kind, data) in enumerate(logged, 1)
     )
-    return run
 
 
-def further_work(logged):
+def _further_work(logged):
     """The run's calls, quotes and posts over and over, each time under new names."""
     calls = [pair for pair in logged if pair[0].startswith(("model.", "tool.", "quote.", "board."))]
     for turn in itertools.count():
@@ -56,72 +66,52 @@ def further_work(logged):
 def fill():
     with World(settings) as world:
         world.ask("deep")
-    logged = list(events.after(world.run.id).values_list("kind", "data"))
-    for _ in range(OTHER_RUNS):
-        copied(world.run, logged)
-    more = itertools.islice(further_work(logged), MANY - len(logged))
-    return copied(world.run, [*logged[:-1], *more, logged[-1]]), world.run
+    usual, tallies = Run.objects.get(), list(Tally.objects.all())
+    logged = list(events.after(usual.id).values_list("kind", "data"))
+    long, *others = runs = Run.objects.bulk_create(
+        _like(usual, id=uuid.uuid4(), created_at=usual.created_at - timedelta(seconds=n))
+        for n in range(1, RUNS)
+    )
+    Tally.objects.bulk_create(_like(t, id=None, run_id=run.id) for run in runs for t in tallies)
+    for run in others[:LOGGED_RUNS]:
+        _log(run, logged)
+    more = itertools.islice(_further_work(logged), EVENTS - len(logged))
+    _log(long, [*logged[:-1], *more, logged[-1]])
+    return {"usual": usual.id, "long": long.id}
 
 
-def answers(server, long, usual, repeats):
-    counting = Client(SERVER_NAME="localhost")
-    counting.force_login(owner())
-    cookies = {name: cookie.value for name, cookie in counting.cookies.items()}
-    address = f"/studio/runs/{long.pk}/"
-    pages = {
-        "a usual run": lambda n: f"/studio/runs/{usual.pk}/",
-        "the long run": lambda n: address,
-        "its replay, forwards": lambda n: f"{address}?at={5000 + 170 * n}",
-        "its replay, backwards": lambda n: f"{address}?at={8000 - 170 * n}",
-        "the list": lambda n: "/studio/",
-        "new run": lambda n: "/studio/new/",
-        "providers": lambda n: "/studio/providers/",
-        "the designer": lambda n: "/studio/designer/?from=proposal",
-    }
-    with httpx2.Client(base_url=server.url, cookies=cookies, trust_env=False, timeout=60) as client:
-
-        def seconds(path):
-            return client.get(path).raise_for_status().elapsed.total_seconds()
-
-        seconds(pages["a usual run"](0))
-        print(median_ms(lambda _: seconds(address), 1), "the long run, first read")
-        for name, path in pages.items():
-            with CaptureQueriesContext(connection) as queries:
-                counting.get(path(0))
-            taken = median_ms(lambda n, path=path: seconds(path(n)), repeats)
-            print(taken, f"{len(queries):3} queries  {name}")
-
-
-def arrival(server, run, repeats):
+def _arrivals(server, runs):
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
     with chromium() as browser:
         page = browser.new_page()
         page.goto(server.sign_in)
-        page.goto(f"{server.url}/studio/runs/{run.pk}/")
-        page.wait_for_selector("#log .line")
 
-        def measure(number):
-            text = f"news {number}."
-            page.evaluate(WATCH, ["board", text])
+        def arrival(run_id, number):
+            page.evaluate(WATCH, ["board", text := f"news {number}."])
             time.sleep(0.1 + number * 0.037 % 0.1)  # out of step with the server's poller
             post = log.Posted(step="lead.1", agent="lead", text=text, quotes=[])
-            sent = events.append(run.pk, post).at.timestamp()
-            return page.evaluate("seen") / 1000 - sent
+            return -events.append(run_id, post).at.timestamp() + page.evaluate("seen") / 1000
 
-        print(median_ms(measure, repeats), "from another process's event to the long run's board")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=20)
-    repeats = parser.parse_args().repeats
-    ensure_migrated()
-    long, usual = fill()
-    with running_server(settings.FORGE_SCRATCH) as server:
-        answers(server, long, usual, repeats)
-        arrival(server, long, repeats)
-    sandbox.broker().stop()
-    print(f"load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+        for name, run_id in runs.items():
+            page.goto(f"{server.url}/studio/runs/{run_id}/")
+            page.wait_for_selector("#log .line")
+            seconds = median(arrival(run_id, number) for number in range(9))
+            yield Row(f"Chromium: another process's event to the {name} run's board", seconds)
 
 
-if __name__ == "__main__":
-    main()
+def rows(options):
+    runs, size = fill(), f"{RUNS:,} runs"
+    with served(options.folder) as forge:
+
+        def seconds(run_id, query=""):
+            address = f"/studio/runs/{run_id}/{query}"
+            return timed(lambda: forge.pages.get(address).raise_for_status())
+
+        seconds(runs["usual"])
+        yield Row(f"{size}: the first read of the long run", seconds(runs["long"]))
+        for work, path in ADDRESSES.items():
+            yield forge.get(f"{size}: {work}", path.format(**runs))
+        for way, places in {"on": range(5000, 6500, 170), "back": range(8000, 6500, -170)}.items():
+            step = median(seconds(runs["long"], f"?at={at}") for at in places)
+            yield Row(f"{size}: a step {way} in the long run's replay", step)
+        yield from _arrivals(forge.server, runs)
