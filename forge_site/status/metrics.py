@@ -35,6 +35,7 @@ class _Status(Collector):
         yield _one("balance_low", "1 if under FORGE_LOW_BALANCE_USD", balance["low"])
         for state in ("overdue", "not_starting", "failing"):
             yield _one(f"schedules_{state}", "Schedules", len(status["schedules"][state]))
+        yield _one("dead_letters", "Work that Forge gave up", status["dead_letters"]["count"])
         yield _one("deliveries_pending", "Messages to send", status["deliveries"]["pending"])
         yield _one("deliveries_failed", "Given up in the last day", status["deliveries"]["failed"])
 

@@ -1,4 +1,4 @@
-"""A whole installation in processes of its own, reached only as its users and operators reach it."""
+"""A whole installation in processes of its own, reached as its users and operators reach it."""
 
 import io
 import json

@@ -157,7 +157,8 @@ def check_bundle(cluster, mission, finished):
 def sealed_bundles(cluster):
     """Every zip in the store, whether a row names it or not."""
     listing = (
-        "import json; from evidence import audit, store; names = [b.sha256 for b in audit.stored()];"
+        "import json; from evidence import audit, store;"
+        "names = [blob.sha256 for blob in audit.stored()];"
         "print(json.dumps([n for n in names if store.open_seekable(n).read(2) == b'PK']))"
     )
     return set(json.loads(cluster.front.forge("shell", "-v0", "-c", listing).stdout))
