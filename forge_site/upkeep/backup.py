@@ -1,5 +1,6 @@
 """Copies the rows of one moment, every file that they name and the signing key to a folder."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage, storages
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from filelock import FileLock, Timeout
@@ -25,9 +26,12 @@ from evidence.errors import BadInput, Conflict, Unavailable
 from evidence.locks import exclusive
 from forge_site.status import pulse
 from forge_site.upkeep import layout, tables
+from missions.models import Mission
+from studio.models import Run
 
 SNAPSHOTS_KEPT = 7
 _OF_THE_MOMENT = {"django_session", "missions_host"}
+_LACKING = -1
 _UNFINISHED, _LOCK = "unfinished", "forge-backup.lock"
 
 
@@ -51,14 +55,14 @@ def back_up(root: Path, progress: Callable[[str], None], *, recheck: bool = Fals
             new = (sha256 for sha256 in named if sha256 not in held)
             copied, copied_bytes, lacking = 0, 0, {}
             for sha256, size in audit.in_parallel(partial(_copy, root), new):
-                if isinstance(size, DamagedBlob):
+                if size == _LACKING:
                     lacking[sha256] = named[sha256]
                 elif size is not None:
                     copied, copied_bytes = copied + 1, copied_bytes + size
             snapshot = _publish(draft, root, manifest)
-    except OSError as error:
+    except (OSError, OperationalError) as error:
         raise Unavailable(
-            f"The backup to {root} failed: {error.strerror or error}. Earlier ones there are whole."
+            f"The backup to {root} failed: {error}. Any earlier one there is whole."
         ) from None
     rows = sum(table.rows for table in manifest.tables.values())
     return Taken(str(snapshot), rows, len(named), copied, copied_bytes, lacking)
@@ -132,8 +136,8 @@ def _write_rows(draft: Path) -> tuple[layout.Manifest, dict[str, str]]:
     return manifest, named
 
 
-def _copy(root: Path, sha256: str) -> int | DamagedBlob | None:
-    """The bytes that were copied; None if the backup has the file already."""
+def _copy(root: Path, sha256: str) -> int | None:
+    """The bytes that were copied, or _LACKING; None if the backup has the file already."""
     target = layout.blob_path(root, sha256)
     if layout.sha256_of(target) == sha256:
         return None
@@ -142,8 +146,10 @@ def _copy(root: Path, sha256: str) -> int | DamagedBlob | None:
         try:
             with store.open_blob(sha256) as blob:
                 shutil.copyfileobj(blob, file, CHUNK)
-        except DamagedBlob as damage:
-            return damage
+        except (DamagedBlob, OSError):
+            if audit.intact(sha256):
+                raise  # It can be read, so the fault is the target's.
+            return _LACKING
         file.flush()
         os.fsync(descriptor)
         size = file.tell()
@@ -164,8 +170,18 @@ def _publish(draft: Path, root: Path, manifest: layout.Manifest) -> Path:
     draft.rename(snapshot)
     flush(snapshot.parent)
     for old in earlier[: 1 - SNAPSHOTS_KEPT]:
-        old.rename(root / _UNFINISHED / old.name)
+        # Nightly backups of a database that was lost must not push out the last good one.
+        if _work_in(old) <= _work_in(snapshot):
+            old.rename(root / _UNFINISHED / old.name)
     return snapshot
+
+
+def _work_in(snapshot: Path) -> int:
+    try:
+        found = json.loads((snapshot / layout.MANIFEST).read_bytes())["tables"]
+        return sum(found[model._meta.db_table]["rows"] for model in (Mission, Run))
+    except (FileNotFoundError, ValueError, LookupError):
+        return 0
 
 
 def flush(path: Path) -> None:

@@ -1,7 +1,8 @@
 """Fills an empty installation from a backup: first the files, then all rows in one transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,22 +32,29 @@ class Restored:
     taken_at: str
     rows: int
     files: int
-    lacking: dict[str, str]  # hash -> "missing" or "damaged"
+    lacking: dict[str, str]  # hash -> "missing", "damaged" or "unreadable"
     altered_values: dict[str, int]  # by column
     withheld_messages: int
     earlier_key: str | None  # where the key that this installation had made now lies
 
 
-def restore(source: Path, progress: Progress, *, accept_damage: bool = False) -> Restored:
+@contextmanager
+def _reporting_faults() -> Iterator[None]:
     try:
-        snapshot = layout.open_snapshot(source)
-        schema.check_known(snapshot.manifest)
-        with exclusive(audit.DELETING):
-            return _restore(snapshot, progress, accept_damage)
+        yield
     except (OSError, OperationalError) as error:
         raise Unavailable(f"The restore failed: {error}. Mend that, and run it again.") from None
 
 
+@_reporting_faults()
+def restore(source: Path, progress: Progress, *, accept_damage: bool = False) -> Restored:
+    snapshot = layout.open_snapshot(source)
+    schema.check_known(snapshot.manifest)
+    with exclusive(audit.DELETING):
+        return _restore(snapshot, progress, accept_damage)
+
+
+@_reporting_faults()
 def mend_files(source: Path) -> tuple[list[str], dict[str, str]]:
     """For an installation in use: the files that were put back, and those still wrong."""
     if not layout.snapshots(source):
@@ -69,7 +77,7 @@ def _restore(snapshot: layout.Snapshot, progress: Progress, accept_damage: bool)
         raise Altered(_describe(snapshot.root, lacking))
     rows = sum(table.rows for table in manifest.tables.values())
     progress(f"Loading {rows:,} rows")
-    with schema.one_transaction():
+    with exclusive("migrate"), schema.one_transaction():
         _check_empty()
         altered = _load(snapshot)
         withheld = resuming.take_over(manifest)
@@ -96,7 +104,7 @@ def _open() -> None:
 def _check_empty() -> None:
     if used := schema.tables_in_use():
         raise Conflict(
-            f"This installation is not empty: {', '.join(used[:3])} has rows. Restore into a new "
+            f"This installation is not empty (table {used[0]} has rows). Restore into a new "
             "FORGE_HOME or a new database. To put back lost files only, add --files-only."
         )
     if Host._meta.db_table in schema.our_tables() and pulse.alive():
@@ -112,12 +120,16 @@ def _store_files(root: Path, names: Iterable[str]) -> dict[str, str]:
 def _store_file(root: Path, present: set[str], sha256: str) -> str | None:
     if sha256 in present and audit.intact(sha256):
         return None
-    try:
-        file = layout.blob_path(root, sha256).open("rb")
-    except FileNotFoundError:
+    path = layout.blob_path(root, sha256)
+    if not path.exists():
         return "missing"
-    with file:
-        return None if store.put_stream(file).sha256 == sha256 else "damaged"
+    try:
+        with path.open("rb") as file:
+            return None if store.put_stream(file).sha256 == sha256 else "damaged"
+    except OSError:
+        if layout.sha256_of(path):
+            raise  # It can be read, so the fault is the store's.
+        return "unreadable"
 
 
 def _describe(root: Path, lacking: dict[str, str]) -> str:
@@ -134,8 +146,9 @@ def _describe(root: Path, lacking: dict[str, str]) -> str:
 def _load(snapshot: layout.Snapshot) -> Counter[str]:
     models, altered = schema.start_afresh(snapshot.manifest.migrations), Counter[str]()
     try:
-        for name, table in snapshot.manifest.tables.items():
-            altered += tables.load(models[name], table, layout.rows_path(snapshot.folder, name))
+        with schema.unindexed(list(models)):
+            for name, table in snapshot.manifest.tables.items():
+                altered += tables.load(models[name], table, layout.rows_path(snapshot.folder, name))
         schema.catch_up(list(models.values()))
     except (DataError, IntegrityError) as error:
         raise BadInput(f"This database refuses a row, so none was restored: {error}") from None

@@ -32,6 +32,20 @@ _BOOKKEEPING = {
     "studio_bot",
     "studio_spendingday",
 }
+_SQLITE_INDEXES = """
+    SELECT 'DROP INDEX "' || name || '"', sql FROM sqlite_master
+    WHERE type = 'index' AND tbl_name = %(name)s AND sql IS NOT NULL
+"""
+_POSTGRES_INDEXES = """
+    SELECT 'DROP INDEX ' || indexrelid::regclass, pg_get_indexdef(indexrelid) FROM pg_index
+    WHERE indrelid = %(name)s::regclass AND NOT indisunique
+    UNION ALL
+    SELECT
+        format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname),
+        format('ALTER TABLE %%s ADD CONSTRAINT %%I ', conrelid::regclass, conname)
+            || pg_get_constraintdef(oid)
+    FROM pg_constraint WHERE conrelid = %(name)s::regclass AND contype = 'f'
+"""
 
 
 def our_tables() -> list[str]:
@@ -84,10 +98,29 @@ def start_afresh(migrations: list[tuple[str, str]]) -> dict[str, type[Model]]:
     return models
 
 
+@contextmanager
+def unindexed(tables: list[str]) -> Iterator[None]:
+    """Indexing and checking full tables once is much faster than doing so row by row."""
+    postgres, again = connection.vendor == "postgresql", []
+    with connection.cursor() as cursor:
+        if not postgres:
+            cursor.execute("PRAGMA cache_size = -32000")  # in KiB
+        for name in tables:
+            cursor.execute(_POSTGRES_INDEXES if postgres else _SQLITE_INDEXES, {"name": name})
+            for drop, create in cursor.fetchall():
+                cursor.execute(drop)
+                again.append(create)
+        yield
+        for create in again:
+            cursor.execute(create)
+
+
 def catch_up(models: list[type[Model]]) -> None:
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            cursor.execute(f"ANALYZE {', '.join(model._meta.db_table for model in models)}")
     connection.check_constraints()
     executor = _executor()
     executor.migrate(executor.loader.graph.leaf_nodes())

@@ -9,13 +9,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import UTC, date, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 from django.db import connection
 from django.db.models import Model
+from pydantic_core import from_json, to_json
 
 from forge_site.upkeep.layout import Table
 
@@ -24,17 +24,15 @@ _ROWS_AT_ONCE = 500
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(u0000|ud[89a-f]..)|.)", re.IGNORECASE)
 
 
-def _plain(value: object) -> str:
-    match value:
-        case datetime(tzinfo=None):
-            return str(value)
-        case datetime():
-            return str(value.astimezone(UTC).replace(tzinfo=None))
-        case UUID():
-            return value.hex
-        case date():
-            return value.isoformat()
-    raise TypeError(f"A backup has no form for {type(value).__name__}.")
+def _selected(field: Any) -> str:
+    """Spelled by the database, which is faster than making objects of them first."""
+    kind, name = field.db_type(connection), connection.ops.quote_name(field.column)
+    if kind == "uuid":
+        return f"replace({name}::text, '-', '')"
+    if kind == "timestamp with time zone":
+        spelled = f"to_char({name} AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US')"
+        return f"replace({spelled}, '.000000', '')"
+    return f"CAST({name} AS text)" if kind in ("datetime", "json", "jsonb") else name
 
 
 def _columns(model: type[Model]) -> dict[str, Any]:
@@ -43,16 +41,12 @@ def _columns(model: type[Model]) -> dict[str, Any]:
 
 def dump(model: type[Model], path: Path) -> Table:
     quote, columns = connection.ops.quote_name, _columns(model)
-    selected = ", ".join(
-        f"CAST({quote(name)} AS text)" if field.get_internal_type() == "JSONField" else quote(name)
-        for name, field in columns.items()
-    )
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_plain).encode
+    selected = ", ".join(map(_selected, columns.values()))
     count = 0
     with connection.chunked_cursor() as cursor, gzip.open(path, "wb", compresslevel=1) as file:
         cursor.execute(f"SELECT {selected} FROM {quote(model._meta.db_table)}")
         while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-            file.write("".join([f"{encode(row)}\n" for row in rows]).encode())
+            file.write(b"\n".join(map(to_json, rows)) + b"\n")
             count += len(rows)
     return Table(columns=list(columns), rows=count)
 
@@ -67,10 +61,8 @@ def load(model: type[Model], table: Table, path: Path) -> Counter[str]:
     fits = [(at, fit) for at, key in enumerate(table.columns) if (fit := fitting(fields[key]))]
 
     def rows() -> Iterator[list[Any]]:
-        decode = json.JSONDecoder().raw_decode
         with gzip.open(path, "rt", encoding="utf-8", newline="\n") as file:
-            for line in file:
-                row = decode(line)[0]
+            for row in map(from_json, file):
                 for at, fit in fits:
                     if (value := row[at]) and (fitted := fit(value)) != value:
                         row[at] = fitted
@@ -84,7 +76,10 @@ def load(model: type[Model], table: Table, path: Path) -> Counter[str]:
                     copy.write_row(row)
         else:
             marks = ", ".join(["%s"] * len(table.columns))
-            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", rows())  # type: ignore[arg-type]
+            left = rows()
+            # In batches: Django holds on to all that one call is given.
+            while batch := list(islice(left, _ROWS_AT_ONCE)):
+                cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", batch)
     return +altered
 
 

@@ -62,8 +62,10 @@ def fill(folder):
 
 def commands(profile, env, *lines):
     for label, *arguments in lines:
+        before = sum(os.times()[2:4])
         seconds, peak = watched(FORGE, *arguments, env=os.environ | env)
-        yield Row(f"`forge {arguments[0]}`{label}, {profile}", seconds, note=f"{peak:.0f} MB")
+        note = f"{sum(os.times()[2:4]) - before:.0f} s of CPU, {peak:.0f} MB"
+        yield Row(f"`forge {arguments[0]}`{label}, {profile}", seconds, note=note)
 
 
 def rows(options):

@@ -19,7 +19,7 @@ from evidence.models import Event, Installation, Log
 from evidence.owner import owner
 from forge_site import accounts
 from forge_site.models import Membership, Token
-from forge_site.upkeep import backup, garbage, layout, resuming, tables
+from forge_site.upkeep import backup, garbage, layout, restore, resuming, tables
 from missions.models import Host, InputFile, Preparation
 from missions.preparations import Step
 from studio.deliveries import outbox
@@ -42,6 +42,12 @@ def every_row():
         for model in apps.get_models(include_auto_created=True)
         if model is not Installation
     }
+
+
+def every_index():
+    with connection.cursor() as cursor:
+        describe = connection.introspection.get_constraints
+        return {name: describe(cursor, name) for name in connection.introspection.table_names()}
 
 
 def crash(*_):
@@ -68,7 +74,7 @@ def test_a_restore_that_crashed_is_repeated_and_gives_every_row_back(place, new_
     run = Run.objects.create(question=AWKWARD, created_at=at)
     last = events.append(run.pk, Step(text=AWKWARD))
     Charge.objects.create(day=SpendingDay.objects.create(date=at.date()), reserved_usd=0.1 + 0.2)
-    sha256, before = old_blob(b"data", named=True), every_row()
+    sha256, before = old_blob(b"data", named=True), (every_row(), every_index())
     assert command("backup", place)[0] == 0
     assert not any(path.stat().st_mode & 0o077 for path in (place, *place.rglob("*")))
     status, refusal = command("restore", place)
@@ -83,7 +89,7 @@ def test_a_restore_that_crashed_is_repeated_and_gives_every_row_back(place, new_
     assert [user.username for user in User.objects.all()] == ["owner"]
     assert command("restore", place)[0] == 0
 
-    assert every_row() == before
+    assert (every_row(), every_index()) == before
     assert accounts.find(secret, Token.Kind.API).user == user
     assert store.read_bytes(sha256) == b"data"
     assert events.append(run.pk, Step(text="next")).pk > last.pk
@@ -135,6 +141,16 @@ def test_later_backups_copy_what_is_new_and_never_harm_the_earlier(place, monkey
     assert audit.intact(second)
 
 
+def test_backups_of_an_emptied_database_do_not_push_out_the_last_full_one(place, monkeypatch):
+    monkeypatch.setattr(backup, "SNAPSHOTS_KEPT", 2)
+    Run.objects.create()
+    command("backup", place)
+    Run.objects.all().delete()
+    for _ in range(3):
+        command("backup", place)
+    assert [folder.name[:6] for folder in layout.snapshots(place)] == ["000001", "000003", "000004"]
+
+
 @pytest.mark.once
 def test_a_place_that_holds_something_else_is_refused(place, settings, tmp_path):
     command("backup", place)
@@ -180,7 +196,10 @@ def test_damage_is_named_and_no_message_goes_out_twice(place, new_store):
     assert {delivery.key for delivery in pending} == {"failing", "awaits its run"}
 
 
-def test_a_later_release_restores_this_backup_and_this_one_refuses_its(place, settings):
+def test_a_later_release_restores_this_backup_and_this_one_refuses_its(
+    place, settings, monkeypatch
+):
+    monkeypatch.setattr(restore, "ensure_migrated", lambda: None)  # It knows only today's files.
     sha256, _ = old_blob(b"data", named=True), owner()
     command("backup", place)
     forget_all_rows()

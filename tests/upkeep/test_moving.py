@@ -1,21 +1,21 @@
 import json
-import sqlite3
-from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 
-from evidence import store
+from evidence import audit, store
 from evidence.bundle import signing
 from evidence.models import Event
 from evidence.owner import owner
-from forge_site import accounts
+from forge_site import accounts, verify
 from forge_site.models import Token
-from missions.models import Mission, Operation
+from forge_site.upkeep import garbage
+from missions.models import InputFile, Mission, Operation
 from tests.missions.lab import eventually, forge
 from tests.server import running_server
 from tests.team.services import S3, Postgres, Redis
-from tests.upkeep.conftest import command
+from tests.upkeep.conftest import command, forget_all_rows
 
 
 def succeeds(*arguments, **options):
@@ -24,9 +24,26 @@ def succeeds(*arguments, **options):
     return json.loads(done.stdout)
 
 
+def gc_works_on(s3, settings, monkeypatch):
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    options = {"bucket_name": "forge", "location": "blob"}  # a prefix of the team's own prefix
+    settings.STORAGES = settings.STORAGES | {
+        "blobs": {"BACKEND": "evidence.s3.BucketStorage", "OPTIONS": options}
+    }
+    named, _ = store.put_bytes(b"named"), store.put_bytes(b"unnamed")
+    InputFile.objects.create(sha256=named.sha256)
+    assert garbage.collect().deleted == 0
+    assert garbage.collect(grace=timedelta(minutes=-1)).deleted == 1
+    assert [blob.sha256 for blob in audit.stored()] == [named.sha256]
+
+
 @pytest.mark.once
-def test_a_working_installation_moves_to_postgresql_and_s3_and_back(lab, tmp_path, monkeypatch):
+def test_a_working_installation_moves_to_postgresql_and_s3_and_back(
+    lab, tmp_path, monkeypatch, settings
+):
     assert connection.vendor == "sqlite"
+    folder_store = settings.STORAGES
     draft = lab.draft("print('accuracy: 0.8')")
     token = accounts.issue(owner(), Token.Kind.API)
     sealed, queued = lab.finish(lab.submit(draft)), lab.submit(draft)
@@ -60,18 +77,21 @@ def test_a_working_installation_moves_to_postgresql_and_s3_and_back(lab, tmp_pat
             for pk in Mission.objects.values_list("pk", flat=True):
                 eventually(lambda pk=pk: api.get(f"/v1/missions/{pk}?wait=30").json()["verdict"])
                 (tmp_path / f"{pk}.zip").write_bytes(api.get(f"/v1/missions/{pk}/bundle").content)
-                checked = succeeds("verify", tmp_path / f"{pk}.zip")  # trusts the first key only
-                assert checked["verdict"] == "VERIFIED"
+                # It trusts the key of the first installation alone.
+                assert verify.main([str(tmp_path / f"{pk}.zip")]) == 0
             succeeds("backup", tmp_path / "second", home=home, **team)
         assert (tmp_path / f"{sealed.pk}.zip").read_bytes() == store.read_bytes(
             sealed.bundle_sha256
         )
         on_s3 = succeeds("fsck", home=home, **team)
+        gc_works_on(s3, settings, monkeypatch)
 
-    back = succeeds("restore", tmp_path / "second", home=tmp_path / "back")
-    assert back["files"] == on_s3["checked"] - on_s3["unreferenced"]
-    with closing(sqlite3.connect(tmp_path / "back/forge.sqlite3")) as again:
-        first_event = "SELECT log_id, at, data FROM evidence_event ORDER BY id LIMIT 1"
-        log_id, at, data = again.execute(first_event).fetchone()
-    assert (log_id, f"{at}+00:00") == (sealed.pk.hex, str(Event.objects.earliest("pk").at))
-    assert data == json.dumps({"text": "NUL \ufffd, half a pair \ufffd, a pair 🌊, \\u0000"})
+    kept = Event.objects.filter(log=sealed.pk, number__gt=1).order_by("pk").values()
+    before = list(kept)
+    forget_all_rows()
+    settings.STORAGES = folder_store
+    status, back = command("restore", tmp_path / "second")
+    assert (status, back["files"]) == (0, on_s3["checked"] - on_s3["unreferenced"])
+    assert list(kept.all()) == before
+    assert Mission.objects.filter(created_at=sealed.created_at, verdict="VERIFIED").get() == sealed
+    assert Event.objects.get(data={"text": "NUL \ufffd, half a pair \ufffd, a pair 🌊, \\u0000"})
