@@ -53,6 +53,6 @@ def _advisory(key: bytes, shared: bool) -> Iterator[None]:
 
 def rest() -> None:
     """Before a long wait: lend this thread's connection back to the pool."""
-    busy = connection.in_atomic_block or getattr(connection, "advisory_locks", 0)
+    busy = connection.in_atomic_block or getattr(connection, "advisory_locks", False)
     if settings.FORGE_TEAM and not busy:
         connection.close()

@@ -1,15 +1,16 @@
 """WebSockets for signed-in pages: one run's log, and news of any run."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Hashable
 from contextlib import ExitStack, aclosing, suppress
+from typing import Any
 from uuid import UUID
 
-from channels.auth import get_user
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from evidence import events, feed
 
@@ -34,6 +35,39 @@ async def _growth(*topics: feed.Topic) -> AsyncGenerator[None, None]:
             await more.wait()
 
 
+class _Reads:
+    """Sockets that wake together share one trip to the database, and any read that is the same."""
+
+    def __init__(self) -> None:
+        self._wanted: set[tuple[Any, ...]] = set()
+        self._trip: asyncio.Task[dict[tuple[Any, ...], Any]] | None = None
+
+    async def __call__(self, read: Callable[..., Any], *arguments: Hashable) -> Any:
+        self._wanted.add(key := (read, *arguments))
+        self._trip = self._trip or asyncio.create_task(self._go())
+        return (await asyncio.shield(self._trip))[key]
+
+    async def _go(self) -> dict[tuple[Any, ...], Any]:
+        # Whoever asks from now on may have heard of rows that this trip will not see.
+        wanted, self._wanted, self._trip = self._wanted, set(), None
+        return await database_sync_to_async(lambda: {key: key[0](*key[1:]) for key in wanted})()
+
+
+_read = _Reads()
+
+
+def _signed_in(session_key: str) -> bool:
+    request = HttpRequest()
+    request.session = SessionStore(session_key)
+    return get_user(request).is_authenticated
+
+
+def _batch(run_id: UUID, after: int) -> list[dict]:
+    # Making a model of each row would double the time that a long log takes to arrive.
+    rows = events.after(run_id, after).values("number", "kind", "at", "data")[:BATCH]
+    return [{**row, "at": row["at"].isoformat()} for row in rows]
+
+
 class _SignedOut(Exception):
     pass
 
@@ -55,8 +89,7 @@ class _Sending(AsyncJsonWebsocketConsumer):
 
     async def send_json(self, content: object, close: bool = False) -> None:
         # Asked afresh each time: signing out, or losing the account, must end an open socket too.
-        session = SessionStore(self.scope["session"].session_key)
-        if not (await get_user({"session": session})).is_authenticated:
+        if not await _read(_signed_in, self.scope["session"].session_key):
             raise _SignedOut
         await super().send_json(content, close)
 
@@ -76,13 +109,6 @@ class _Sending(AsyncJsonWebsocketConsumer):
             self.sender.cancel()
 
 
-@database_sync_to_async
-def _batch(run_id: UUID, after: int) -> list[dict]:
-    # Making a model of each row would double the time that a long log takes to arrive.
-    rows = events.after(run_id, after).values("number", "kind", "at", "data")[:BATCH]
-    return [{**row, "at": row["at"].isoformat()} for row in rows]
-
-
 class LogConsumer(_Sending):
     """Every event after `?after=N`, in order, as JSON lists."""
 
@@ -91,9 +117,11 @@ class LogConsumer(_Sending):
         last = int(after) if after.isdecimal() else 0
         async with aclosing(_growth(run_id)) as growth:
             async for _ in growth:
-                while batch := await _batch(run_id, last):
+                while batch := await _read(_batch, run_id, last):
                     await self.send_json(batch)
                     last = batch[-1]["number"]
+                    if len(batch) < BATCH:
+                        break
 
 
 class NewsConsumer(_Sending):

@@ -6,7 +6,6 @@ from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
-from psycopg_pool import PoolTimeout
 
 
 class _ThreadLife:
@@ -14,6 +13,8 @@ class _ThreadLife:
 
 
 _thread = threading.local()
+_trouble = threading.Event()  # until the server has been reached, and after it was lost
+_trouble.set()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -31,17 +32,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _live_connection(self, conn_params: Any) -> Any:
         """The pool's own check sleeps longer after each dead one, and a restart kills them all."""
         while True:
-            try:
-                connection = super().get_new_connection(conn_params)
-            except PoolTimeout:
-                # The pool does not say why. A wrong password or a dead server shows here.
+            if self.pool and not self.pool.get_stats().get("pool_available") and _trouble.is_set():
+                # The pool would wait, and not say why. A dead server or a wrong password shows here.
                 self.Database.connect(**conn_params).close()
-                raise
+                _trouble.clear()
+            connection = super().get_new_connection(conn_params)
             if not self.pool:
                 return connection
             try:
                 self.pool.check_connection(connection)
             except psycopg.Error:
+                _trouble.set()
                 self.pool.putconn(connection)
             else:
                 return connection
@@ -51,4 +52,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._at_thread_end.detach()
         if self.advisory_locks and self.connection:
             self.connection.close()  # Its next user must not inherit them.
+        if self.errors_occurred:
+            _trouble.set()
         super()._close()  # type: ignore[misc]

@@ -48,15 +48,15 @@ class Mission(models.Model):
     submitted_spec = models.TextField()
     frozen_spec = models.TextField()
     spec_sha256 = models.CharField(max_length=64)
-    source = models.ForeignKey(Source, models.PROTECT)
+    source = models.ForeignKey(Source, models.PROTECT, db_index=False)
     image = models.ForeignKey(Image, models.PROTECT)
     quotes = models.JSONField()  # claim name -> where the paper prints it, or null
     replay_of = models.JSONField(null=True, blank=True)
     proposal_id = models.CharField(max_length=200, blank=True, db_index=True)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
 
-    status = models.CharField(max_length=20, choices=Status, default=Status.READY, db_index=True)
+    status = models.CharField(max_length=20, choices=Status, default=Status.READY)
     working_seconds = models.FloatField(default=0)
     waits_until = models.DateTimeField(null=True, blank=True)  # for a diff or a decision
     repair_ended = models.CharField(max_length=10, blank=True)  # "rejected" or "expired"
@@ -74,7 +74,13 @@ class Mission(models.Model):
     finished_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["verdict", "created_at"], name="missions_by_verdict")]
+        indexes = [
+            # With the title, a search reads the index alone and not the wide rows.
+            models.Index(fields=["created_at", "title"], name="missions_by_time"),
+            models.Index(fields=["status", "created_at"], name="missions_by_status"),
+            models.Index(fields=["verdict", "created_at"], name="missions_by_verdict"),
+            models.Index(fields=["source", "created_at"], name="missions_by_source"),
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -174,7 +180,7 @@ class Operation(models.Model):
     held_by_broker = models.BooleanField(default=False, db_index=True)  # until acknowledged
     result = models.JSONField(null=True, blank=True)
     blobs = models.JSONField(default=list)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
         return self.key

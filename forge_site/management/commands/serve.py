@@ -33,6 +33,7 @@ class Command(ForgeCommand):
             raise BadInput("--no-workers needs REDIS_URL, through which workers hear of work.")
         listener = _listen(host, port)
         address = _announce(host, listener.getsockname()[1])
+        settings.SECRET_KEY = str(settings.SECRET_KEY)  # now, before the disk can be full
         get_resolver().check()  # imports every view now, not during the first request
         # Uvicorn takes these over, and raises the signal again once it has closed.
         workers.stop_on_signals()
