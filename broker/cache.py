@@ -39,6 +39,7 @@ class Holds(Counter[Path]):
 
 class Cache:
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.scratch = folder / "scratch"
         self.sources = folder / "sources"
         self.configs = Blobs(folder / "configs", self.scratch)
@@ -57,6 +58,10 @@ class Cache:
         """At a stroke, so that no half-deleted entry is ever taken for a whole one."""
         with suppress(FileNotFoundError):
             path.rename(self.scratch / f"bin-{fresh_name()}")
+
+    def discard_all(self) -> None:
+        for name in ("configs", "images", "sources", "inputs"):
+            self.discard(self._folder / name)
 
     def empty_bin(self) -> None:
         for path in self.scratch.glob("bin-*"):

@@ -40,13 +40,9 @@ class Collection:
 
 
 def resume(record: Record) -> Result | None:
-    """The result of a job whose daemon died after the run had ended, if it can be trusted."""
+    """The result of a job whose daemon died after the run had ended."""
     if not _file(record).exists():
         return None
-    import psutil
-
-    if _file(record).stat().st_mtime < psutil.boot_time():
-        return None  # A power cut may have torn the workspace.
     collection: Collection = pickle.loads(_file(record).read_bytes())
     if not collection.workspace.is_there():
         return None

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from broker import collection, eviction, reaping, runner, trees, workspace
+from broker import collection, eviction, machine, reaping, runner, trees, workspace
 from broker.activity import Activity
 from broker.admission import Admission
 from broker.backends import Backends
@@ -48,13 +48,21 @@ class Jobs:
         self.cache.clear_scratch()
         for folder in (self._results, self._work):
             folder.mkdir(exist_ok=True)
+        boot = self._folder / "boot"
+        # Nothing here is flushed to disk, so a power cut may have torn any of it.
+        if rebooted := not boot.exists() or boot.read_bytes() != machine.boot().encode():
+            self.cache.discard_all()
+            self._activity.work(self.cache.empty_bin)
         for folder in self._results.iterdir():
-            if record := Record.load(folder, collection.resume):
+            if record := Record.load(folder, lambda r: None if rebooted else collection.resume(r)):
                 self._records[record.key] = record
             else:
                 self._activity.work(partial(trees.delete, folder))
         for folder in self._reap():
             self._activity.work(partial(workspace.delete, folder))
+        if rebooted:
+            with suppress(OSError):  # On a full disk, the next daemon starts afresh too.
+                boot.write_text(machine.boot())
 
     def tidy(self) -> None:
         for folder in self._reap():

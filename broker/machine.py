@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}
 
@@ -13,6 +14,15 @@ def platform(architecture: str) -> str:
 
 def memory_mb() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
+def boot() -> str:
+    """Differs after each restart of the machine."""
+    with suppress(FileNotFoundError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text()
+    import psutil
+
+    return str(psutil.boot_time())
 
 
 @cache

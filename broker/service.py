@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import signal
 import socket
 import sys
@@ -14,6 +15,7 @@ from broker.daemon import Daemon
 from broker.errors import BrokerError
 from broker.wire import Channel
 
+_OFFICIAL_PYTHON = re.compile(r"python:\d\.\d+(-slim)?", re.ASCII)  # the default bases
 _SECONDS_FOR_THE_LOCK = 5
 _SECONDS_TO_CLEAR_UP = 15
 
@@ -35,7 +37,7 @@ class Service(Daemon):
         raise BrokerError("A client cannot stop the broker's service.")
 
     def _on_save_image(self, channel: Channel, reference: str, pull: bool) -> None:
-        if not self._options.share_images:
+        if not (self._options.share_images or _OFFICIAL_PYTHON.fullmatch(reference)):
             raise BrokerError(
                 "This broker does not hand out its Docker engine's images. Add a `docker save` "
                 "file instead, or start forge-broker with --share-images."
@@ -64,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--socket", type=Path, required=True, help="for workers; only its group can open it")
     add("--backend", choices=["auto", "docker", "bubblewrap"], default="auto")
     add("--drain-seconds", type=float, default=60, help="for running jobs, after SIGTERM (60)")
-    add("--share-images", action="store_true", help="let workers pull and copy Docker's images")
+    add("--share-images", action="store_true", help="let workers pull and copy any Docker image")
     return parser
 
 

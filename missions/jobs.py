@@ -74,9 +74,6 @@ def run_job(job: Job, seed: str | None, report: Callable[[Progress], object]) ->
             **result,
             "seed": seed,
             "kept": [file for file in result["kept"] if _fits_in_a_bundle(file["path"])],
-            "changed_files": [
-                path.encode(errors="replace").decode() for path in result["changed_files"]
-            ],
         }
     )
     for sha256 in set(run.files.values()):

@@ -35,17 +35,21 @@ def add(ref_or_tar: str, progress: Progress) -> Image:
     except OSError as error:
         raise BadInput(f"Cannot read {ref_or_tar}: {error.strerror}.") from None
     with stream:
-        return add_archive(stream, path.name, progress)
-
-
-def add_archive(stream: IO[bytes], label: str, progress: Progress) -> Image:
-    """An image that was saved with a tag takes it as its label, and can be a base by that name."""
-    progress(f"Reading {label}")
-    digest, tags, layers = store_saved_image(stream, progress)
-    image = register(digest, tags[0] if tags and tags[0].isprintable() else label, layers)
+        image, tags = _add_archive(stream, path.name, progress)
     for tag in tags:
         remembered.keep(remembered.reference_key(tag), image)
     return image
+
+
+def add_archive(stream: IO[bytes], label: str, progress: Progress) -> Image:
+    """An upload's tags name no base: it could call itself `python:3.12`, and stand in for it."""
+    return _add_archive(stream, label, progress)[0]
+
+
+def _add_archive(stream: IO[bytes], label: str, progress: Progress) -> tuple[Image, list[str]]:
+    progress(f"Reading {label}")
+    digest, tags, layers = store_saved_image(stream, progress)
+    return register(digest, tags[0] if tags and tags[0].isprintable() else label, layers), tags
 
 
 def add_reference(ref: str, progress: Progress) -> Image:

@@ -42,7 +42,8 @@ def once(key: str, make: Callable[[], Image], progress: Callable[[str], None]) -
         lock.acquire()
     try:
         if not (image := recall(key)):
-            image = make()
+            made = make()
+            image = recall(key) or made  # Another host may have been quicker.
             keep(key, image)
         return image
     finally:

@@ -39,5 +39,6 @@ def pytest_collection_modifyitems(items):
     ]
 
 
-# For what is the same on every back end.
+# For what is the same on every back end: a shared daemon, or one of the test's own.
+plain = pytest.fixture(_sandbox, name="plain", scope="session", params=["bubblewrap-user"])
 fresh = pytest.fixture(_sandbox, name="fresh", params=["bubblewrap-user"])

@@ -1,5 +1,6 @@
 """A real client and daemon on a folder of their own, run by root or by an ordinary user."""
 
+import atexit
 import hashlib
 import io
 import json
@@ -20,6 +21,7 @@ import docker
 import psutil
 
 import broker
+from broker import machine
 from broker.backends import owner_of
 from broker.client import Broker
 from tests.images import base_image
@@ -35,6 +37,14 @@ LIMITS = {
     "log_bytes": 1 << 20,
     "output_bytes": 1 << 20,
 }
+
+# Unpacking the base image is most of what a new folder costs, so a test hands its copy on.
+_SPARE_IMAGES = Path(tempfile.mkdtemp(prefix="forge-broker-"))
+atexit.register(shutil.rmtree, _SPARE_IMAGES)
+
+
+def hand_on(image):
+    image.rename(Path(tempfile.mkdtemp(dir=_SPARE_IMAGES), image.name))
 
 
 class _Client(Broker):
@@ -71,7 +81,8 @@ class Sandbox:
         self.home = Path(tempfile.mkdtemp(prefix="forge-broker-")).resolve()
         # Longer than a socket's address may be, and awkward for shells and mount options.
         self.folder = self.home / ("a long, odd: name " * 6) / "broker"
-        self.folder.mkdir(parents=True)
+        (self.folder / "images").mkdir(parents=True)
+        (self.folder / "boot").write_text(machine.boot())
         self.python, self.uid = sys.executable, os.getuid() or 65534
         if user == "user" and os.getuid() == 0:
             self.python, self.uid = _python_of_an_ordinary_user(self.home), ORDINARY_UID
@@ -81,6 +92,10 @@ class Sandbox:
         self.image, files = base_image()
         self.blobs, self.asked = dict(files), []
         self.client = self.another_client()
+        self._unpacked = f"{self.image.removeprefix('sha256:')}-{self.uid}-*"
+        spare = next(_SPARE_IMAGES.glob(f"*/{self._unpacked}"), None)
+        if spare and backend == "bubblewrap":
+            spare.rename(self.folder / "images" / spare.name)
 
     def another_client(self, backend=None):
         return _Client(self.folder, backend or self.backend, self.python)
@@ -88,6 +103,8 @@ class Sandbox:
     def destroy(self):
         self.client.stop()
         owner = owner_of(self.folder)
+        for image in self.folder.glob(f"images/{self._unpacked}"):
+            hand_on(image)
         shutil.rmtree(self.home)
         with docker.APIClient() as engine:
             for image in engine.images(f"research-forge-sandbox:*-{owner}"):

@@ -48,10 +48,10 @@ def test_concurrent_starts_fetch_each_blob_once_and_run_each_key_once(fresh, tmp
     assert len(fresh.asked) == len(set(fresh.asked))
 
 
-def test_a_blob_that_fails_or_lies_leaves_nothing_behind(fresh):
+def test_a_blob_that_fails_or_lies_leaves_nothing_behind(plain):
     content = os.urandom(3 << 20)
-    sha256 = fresh.put(content)
-    job = fresh.job(["sha256sum", "data"], inputs=[{"path": "data", "sha256": sha256}])
+    sha256 = plain.put(content)
+    job = plain.job(["sha256sum", "data"], inputs=[{"path": "data", "sha256": sha256}])
 
     class Failing(io.BytesIO):
         def read(self, size):
@@ -60,16 +60,16 @@ def test_a_blob_that_fails_or_lies_leaves_nothing_behind(fresh):
             return super().read(size)
 
     def giving(stream):
-        return lambda name: stream if name == sha256 else fresh.open_blob(name)
+        return lambda name: stream if name == sha256 else plain.open_blob(name)
 
     with pytest.raises(ConnectionResetError, match="the store went away"):
-        fresh.client.start(job, giving(Failing(content)))
+        plain.client.start(job, giving(Failing(content)))
     with pytest.raises(BrokerError, match="does not match its hash"):
-        fresh.client.start(job, giving(io.BytesIO(b"other")))
+        plain.client.start(job, giving(io.BytesIO(b"other")))
     with pytest.raises(UnknownJob):
-        fresh.client.result(job["key"])
-    fresh.client.start(job, fresh.open_blob)
-    assert fresh.finish(job["key"]).stdout.startswith(sha256)
+        plain.client.result(job["key"])
+    plain.client.start(job, plain.open_blob)
+    assert plain.finish(job["key"]).stdout.startswith(sha256)
 
 
 def test_a_job_can_be_cancelled_while_its_blobs_arrive(fresh):
@@ -111,11 +111,11 @@ def test_long_jobs_that_fill_the_cpus_leave_a_place_for_a_short_one(fresh):
     assert fresh.output_of("echo short", timeout_seconds=30, **limits) == "short\n"
 
 
-def test_an_acknowledged_job_does_not_run_again(fresh):
-    key = fresh.start(["true"])
-    fresh.finish(key)
+def test_an_acknowledged_job_does_not_run_again(plain):
+    key = plain.start(["true"])
+    plain.finish(key)
     with pytest.raises(BrokerError, match="does not run again"):
-        fresh.start(["true"], key=key)
+        plain.start(["true"], key=key)
 
 
 def test_a_job_is_attended_only_while_its_client_is_there(fresh):
@@ -125,11 +125,11 @@ def test_a_job_is_attended_only_while_its_client_is_there(fresh):
     eventually(lambda: not fresh.client.status()["jobs"][0]["attended"])
 
 
-def test_unknown_keys(fresh):
-    fresh.client.cancel("unknown")
-    fresh.client.acknowledge("unknown")
+def test_unknown_keys(plain):
+    plain.client.cancel("unknown")
+    plain.client.acknowledge("unknown")
     with pytest.raises(UnknownJob):
-        list(fresh.client.watch("unknown"))
+        list(plain.client.watch("unknown"))
 
 
 def test_the_daemon_is_private_and_holds_no_secret(fresh, monkeypatch):
@@ -141,9 +141,9 @@ def test_the_daemon_is_private_and_holds_no_secret(fresh, monkeypatch):
     assert stat.S_IMODE((fresh.folder / "socket").stat().st_mode) == 0o600
 
 
-def test_each_client_gets_the_back_end_it_asked_for(fresh):
+def test_each_client_gets_the_back_end_it_asked_for(plain):
     for asked, given in (("bubblewrap", "bubblewrap"), ("docker", "docker"), ("auto", "docker")):
-        client = fresh.another_client(asked)
+        client = plain.another_client(asked)
         assert client.status()["backend"] == given
         client.close()
 
@@ -166,13 +166,13 @@ def test_with_no_sandbox_nothing_runs_and_the_fix_is_named(tmp_path, monkeypatch
     client.stop()
 
 
-def test_an_image_is_saved_from_the_engine_whichever_back_end_runs_jobs(fresh):
+def test_an_image_is_saved_from_the_engine_whichever_back_end_runs_jobs(plain):
     engine, name = docker.APIClient(), f"forge-test:{marker()}"
     with pytest.raises(BrokerError, match="may not pull"):
-        list(fresh.client.save_image(name, pull=False))
+        list(plain.client.save_image(name, pull=False))
     engine.import_image_from_data(layer(("file", name.encode())), *name.split(":"))
     try:
-        saved = b"".join(fresh.client.save_image(name, pull=False))
+        saved = b"".join(plain.client.save_image(name, pull=False))
     finally:
         engine.remove_image(name)
     assert "manifest.json" in tarfile.open(fileobj=io.BytesIO(saved)).getnames()  # noqa: SIM115

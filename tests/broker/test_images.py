@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from tests.broker.harness import layer, python, symlink
+from tests.broker.harness import layer, symlink
 
 
 def test_layers_apply_in_order_and_only_env_of_the_config_applies(sandbox):
@@ -42,10 +42,23 @@ def test_layers_apply_in_order_and_only_env_of_the_config_applies(sandbox):
     assert not list(outside.iterdir())
 
 
-def test_an_image_needs_no_shell(sandbox):
-    image = sandbox.derived_image(layer(("usr/bin/.wh.sh", b""), ("usr/bin/.wh.bash", b"")))
-    code = "import shutil; print(shutil.which('sh'), shutil.which('bash'))"
-    assert sandbox.output_of(python(code), image_digest=image) == "None None\n"
+def test_an_image_needs_no_shell_and_the_environment_is_its_and_the_jobs_only(sandbox):
+    shells = layer(("usr/bin/.wh.sh", b""), ("usr/bin/.wh.bash", b""))
+    image = sandbox.derived_image(
+        shells, Env=["PATH=/usr/bin:/bin", "A=image", "B=image", "HOME=/root"]
+    )
+    assert sandbox.run(["sh"], image_digest=image).run["exit_code"] == 127
+    printed = sandbox.output_of(["env", "-0"], image_digest=image, env={"B": "a job's\n$B ü"})
+    assert dict(entry.split("=", 1) for entry in printed.split("\0")[:-1]) == {
+        "PATH": "/usr/bin:/bin",
+        "A": "image",
+        "B": "a job's\n$B ü",
+        "HOME": "/home/forge",
+        "USER": "forge",
+        "LOGNAME": "forge",
+        "HOSTNAME": "sandbox",
+        "PWD": "/workspace",
+    }
 
 
 @pytest.mark.parametrize(
@@ -67,6 +80,6 @@ def test_an_unsafe_layer_is_refused(sandbox, bad):
     [[], {"os": "windows", "architecture": "amd64", "rootfs": {"diff_ids": []}}],
     ids=["no config", "not Linux"],
 )
-def test_a_bad_config_is_refused(fresh, config):
-    digest = f"sha256:{fresh.put(json.dumps(config).encode())}"
-    assert "image" in fresh.run(["true"], image_digest=digest).refused
+def test_a_bad_config_is_refused(plain, config):
+    digest = f"sha256:{plain.put(json.dumps(config).encode())}"
+    assert "image" in plain.run(["true"], image_digest=digest).refused

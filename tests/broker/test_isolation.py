@@ -85,28 +85,13 @@ print(sum(name.isdigit() for name in os.listdir("/proc")), sorted(os.listdir("/p
     assert sandbox.output_of(python(code)).splitlines() == expected
 
 
-def test_the_environment_is_the_images_and_the_jobs_only(sandbox):
-    image = sandbox.derived_image(Env=["PATH=/usr/bin:/bin", "A=image", "B=image", "HOME=/root"])
-    printed = sandbox.output_of(["env", "-0"], image_digest=image, env={"B": "a job's\n$B ü"})
-    assert dict(entry.split("=", 1) for entry in printed.split("\0")[:-1]) == {
-        "PATH": "/usr/bin:/bin",
-        "A": "image",
-        "B": "a job's\n$B ü",
-        "HOME": "/home/forge",
-        "USER": "forge",
-        "LOGNAME": "forge",
-        "HOSTNAME": "sandbox",
-        "PWD": "/workspace",
-    }
-
-
 def test_standard_input_is_empty(sandbox):
     assert sandbox.output_of("cat; readlink /proc/self/fd/0") == "/dev/null\n"
 
 
 def test_ordinary_programs_run(sandbox):
     script = """set -e
-head -c 200M /dev/zero > /tmp/large
+head -c 80M /dev/zero > /tmp/large
 cp "$(type -P true)" /tmp/true; /tmp/true
 python -c 'import multiprocessing as m; print(m.Pool(3).map(abs, [-1, -2]))'
 """

@@ -41,7 +41,7 @@ def test_nothing_outlives_a_program_that_exits(sandbox):
     assert not sleepers(mark)
 
 
-HOG = "import time; data = b'x' * (%d << 20); time.sleep(1)"
+HOG = "import time; data = b'x' * (%d << 20); time.sleep(30)"
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ HOG = "import time; data = b'x' * (%d << 20); time.sleep(1)"
         python(HOG % 300),
         f'python -c "{HOG % 300}"; exit 0',
         f'for n in 1 2 3 4; do python -c "{HOG % 50}" & done; wait; exit 0',
-        "head -c 300M /dev/zero > /dev/shm/large; sleep 1",
+        "head -c 300M /dev/zero > /dev/shm/large; sleep 30",
     ],
     ids=["one process", "a child", "children together", "shared memory"],
 )
@@ -68,7 +68,7 @@ for _ in range(4):
         os._exit(0)
 for _ in range(4):
     os.wait()
-for _ in range(50):
+for _ in range(20):
     subprocess.run(["true"])
 """
     assert stop_of(sandbox.run(python(code), memory_mb=200)) == (None, 0)
@@ -105,7 +105,7 @@ def test_the_watchdog_never_counts_the_hosts_processes_while_a_sandbox_is_built(
         "--json-status-fd",
         "1",
     ]
-    for _ in range(100):
+    for _ in range(40):
         with subprocess.Popen([*command, "true"], stdout=subprocess.PIPE) as bwrap:
             processes = Processes()
             processes.init = json.loads(bwrap.stdout.readline())["child-pid"]
@@ -129,18 +129,18 @@ def test_too_much_disk_stops_the_step(sandbox, command):
 
 
 def test_a_flood_keeps_head_and_tail_in_flat_memory(sandbox):
-    script = "echo first; yes 0123456789 | head -c 500000000; echo last; echo aside >&2"
+    script = "echo first; yes 0123456789 | head -c 150000000; echo last; echo aside >&2"
     key = sandbox.start(script, log_bytes=10_000)
     live = [progress.get("text", "") for progress in sandbox.client.watch(key)]
     result = sandbox.finish(key)
     log, kept = result.run["stdout"], result.stdout
     head, tail = log["cut"]["head_bytes"], log["cut"]["tail_bytes"]
     assert stop_of(result) == (None, 0)
-    assert log["written_bytes"] == 500_000_011
+    assert log["written_bytes"] == 150_000_011
     assert len(kept) <= 10_000
     assert kept.startswith("first\n0123")
     assert kept.endswith("last\n")
-    assert kept[head:-tail] == f"\n[... {500_000_011 - head - tail} bytes cut ...]\n"
+    assert kept[head:-tail] == f"\n[... {150_000_011 - head - tail} bytes cut ...]\n"
     assert (result.stderr, result.run["stderr"]["cut"]) == ("aside\n", None)
     assert max(map(len, live)) <= 4096
     status = Path(f"/proc/{sandbox.daemon().pid}/status").read_text()

@@ -68,10 +68,19 @@ os.killpg(os.getpid(), 9)
     assert fresh.finish(job["key"]).stdout == "done\n"
 
 
+def test_after_a_reboot_no_cached_file_is_trusted(fresh):
+    fields = {"inputs": [{"path": "data", "sha256": fresh.put(b"whole")}]}
+    fresh.output_of(["true"], **fields)
+    fresh.client.stop()
+    next((fresh.folder / "inputs").iterdir()).write_bytes(b"")
+    (fresh.folder / "boot").write_text("an earlier boot")
+    assert fresh.output_of("cat data", **fields) == "whole"
+
+
 def test_a_daemon_killed_while_it_collects_does_not_lose_the_run(fresh, tmp_path):
     # Hashing the second output takes long enough to be interrupted, and no room on disk.
     key = fresh.start(
-        "echo $RANDOM | tee result > file; truncate -s 300M large",
+        "echo $RANDOM | tee result > file; truncate -s 100M large",
         source=fresh.source(repository(tmp_path, {"file": "text"})),
         outputs=["result", "large"],
         output_bytes=1 << 30,

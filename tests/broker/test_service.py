@@ -147,10 +147,10 @@ def test_sigterm_lets_a_running_job_finish_and_takes_no_new_one(service):
 def test_sigterm_waits_only_so_long(served):
     if running := served.daemon():
         running.terminate()
+        served.processes[-1].wait(30)
     process, mark = served.serve("--drain-seconds", "0.1"), marker()
     key = served.start(["sleep", mark])
     eventually(lambda: sleepers(mark))
-    eventually(lambda: running is None or not running.is_running() or running.status() == "zombie")
     served.daemon().send_signal(signal.SIGTERM)
     assert (process.wait(30), sleepers(mark)) == (0, [])
     served.serve()

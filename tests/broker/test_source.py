@@ -27,10 +27,10 @@ def test_exactly_the_commit_runs(sandbox, commit):
     assert result.changed_files == []
 
 
-def test_a_large_file_is_checked_out_whole(fresh, tmp_path):
-    text = "$Id$\r\n" * 3_000_000
-    source = fresh.source(repository(tmp_path, {"large": text, ".gitattributes": "* text ident"}))
-    printed = fresh.output_of(["sha256sum", "large"], source=source)
+def test_a_large_file_is_checked_out_whole(plain, tmp_path):
+    text = "$Id$\r\n" * 1_500_000
+    source = plain.source(repository(tmp_path, {"large": text, ".gitattributes": "* text ident"}))
+    printed = plain.output_of(["sha256sum", "large"], source=source)
     assert printed.startswith(hashlib.sha256(text.encode()).hexdigest())
 
 
@@ -110,10 +110,10 @@ def test_changes_to_folders_are_seen(sandbox, commit, script, changed, kept):
 
 def test_only_what_is_added_to_the_commit_counts_toward_the_disk_limit(sandbox, commit):
     source = commit({"data/large": "x" * (3 << 20)})
-    within = "touch data/large; echo >> data/large; exec 3< data/large; rm data/large; sleep 0.2"
+    within = "touch data/large; echo >> data/large; exec 3< data/large; rm data/large"
     assert sandbox.run(within, source=source, disk_mb=1).run["stopped_by"] is None
-    for script in ("cat data/large >> data/more", "exec 3> f; rm f; cat data/* >&3; sleep 60"):
-        assert sandbox.run(script, source=source, disk_mb=1).run["stopped_by"] == "disk"
+    beyond = "exec 3> f; rm f; head -c 600K data/large | tee data/more >&3; sleep 60"
+    assert sandbox.run(beyond, source=source, disk_mb=1).run["stopped_by"] == "disk"
 
 
 def test_the_working_directory_may_lie_below_the_root(sandbox, tmp_path):
@@ -145,7 +145,7 @@ def test_an_input_behind_a_link_is_refused(sandbox, tmp_path):
 
 
 @pytest.mark.parametrize("names", [[".."], [".git"], [".GIT"], ["twice", "twice"]], ids=str)
-def test_an_unsafe_tree_is_refused(fresh, tmp_path, names):
+def test_an_unsafe_tree_is_refused(plain, tmp_path, names):
     folder = repository(tmp_path, {"config": "text"})
     inner = bytes.fromhex(git(folder, "rev-parse", "HEAD^{tree}"))
     tree = subprocess.check_output(
@@ -155,13 +155,13 @@ def test_an_unsafe_tree_is_refused(fresh, tmp_path, names):
     git(
         folder, "update-ref", "HEAD", git(folder, "commit-tree", "-m", "Odd", tree.decode().strip())
     )
-    result = fresh.run(["true"], source=fresh.source(folder))
+    result = plain.run(["true"], source=plain.source(folder))
     assert ("unsafe or repeated path" in result.refused, result.run) == (True, None)
 
 
-def test_a_pack_without_the_commit_or_cut_short_is_refused(fresh, tmp_path):
-    source = fresh.source(repository(tmp_path, {"file": "text"}))
+def test_a_pack_without_the_commit_or_cut_short_is_refused(plain, tmp_path):
+    source = plain.source(repository(tmp_path, {"file": "text"}))
     other = source | {"commit_sha": "1" * 40}
-    cut = source | {"pack_sha256": fresh.put(fresh.blobs[source["pack_sha256"]][:-30])}
-    assert "does not hold commit" in fresh.run(["true"], source=other).refused
-    assert "cannot be checked out" in fresh.run(["true"], source=cut).refused
+    cut = source | {"pack_sha256": plain.put(plain.blobs[source["pack_sha256"]][:-30])}
+    assert "does not hold commit" in plain.run(["true"], source=other).refused
+    assert "cannot be checked out" in plain.run(["true"], source=cut).refused

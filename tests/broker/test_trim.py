@@ -9,7 +9,7 @@ import pytest
 
 from broker.backends import owner_of
 from broker.backends.docker_box import JOB_LABEL, OWNER_LABEL
-from tests.broker.harness import Sandbox, eventually, layer, marker, repository, sleepers
+from tests.broker.harness import Sandbox, eventually, hand_on, layer, marker, repository, sleepers
 
 MB = 1 << 20
 on_docker = pytest.mark.parametrize("fresh", ["docker-user"], indirect=True)
@@ -25,23 +25,29 @@ def at_rest(sandbox):
 
 
 def test_the_least_recently_used_goes_first_and_is_fetched_again(fresh, tmp_path):
+    for spare in (fresh.folder / "images").iterdir():
+        hand_on(spare)
     old, recent = data(fresh), data(fresh)
     source = {"source": fresh.source(repository(tmp_path, {"file": "text"}))}
-    for fields in (recent, old, source, recent):
-        fresh.output_of(["true"], **fields)
+    image = fresh.derived_image(layer(("file", b"text")), on_base=False)
+
+    def use(**fields):
+        assert fresh.run(["absent"], image_digest=image, **fields).run["exit_code"] == 127
         at_rest(fresh)
+
+    for fields in (recent, old, source, recent):
+        use(**fields)
     total = fresh.client.trim(1 << 50, dry_run=False)["kept_bytes"]
     expected = {"freed_bytes": MB, "kept_bytes": total - MB}
     assert fresh.client.trim(total - 1, dry_run=True) == expected
     assert fresh.client.trim(total - 1, dry_run=False) == expected
     fresh.asked.clear()
-    fresh.output_of(["true"], **recent, **source)
-    fresh.output_of(["true"], **old)
+    use(**recent, **source)
+    use(**old)
     assert fresh.asked == [old["inputs"][0]["sha256"]]
-    at_rest(fresh)
     assert fresh.client.trim(0, dry_run=False) == {"freed_bytes": total, "kept_bytes": 0}
     caches = ("images", "configs", "sources", "inputs", "scratch/layers", "scratch/packs")
-    assert [name for cache in caches for name in os.listdir(fresh.folder / cache)] == []
+    assert [name for cache in caches for name in fresh.folder.glob(f"{cache}/*")] == []
 
 
 @on_docker

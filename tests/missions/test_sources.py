@@ -19,7 +19,7 @@ from missions.reach import Reach, quiet
 from tests.missions.lab import commit, git
 from tests.missions.web import serving, serving_git
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.once]
 READS = "print('accuracy:', open({!r}).read())"
 
 

@@ -9,6 +9,8 @@ from missions.environments import pythons
 from missions.environments.assemble import assemble_base
 from tests.images import PYTHON, base_image
 
+pytestmark = pytest.mark.once
+
 
 def test_assembling_again_gives_the_same_digest():
     def put(chunks):

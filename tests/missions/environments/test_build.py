@@ -14,6 +14,8 @@ from tests.images import PYTHON
 
 TAG = "cp" + PYTHON.replace(".", "")
 
+pytestmark = pytest.mark.once
+
 
 def versions(image):
     listed = {package["name"]: package["version"] for package in image.packages}

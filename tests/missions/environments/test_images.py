@@ -19,7 +19,7 @@ from missions.environments.build import build_image
 from missions.environments.request import Environment
 from missions.models import Image
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 SITE = "usr/local/lib/python3.9/site-packages"
 
 
@@ -163,11 +163,14 @@ def test_a_reference_is_never_a_path(tmp_path):
         images.add("missing.tar", quiet)
 
 
-def test_a_saved_tag_names_a_base_and_follows_the_newest_add():
+def test_a_saved_tag_names_a_base_and_follows_the_newest_add_but_no_upload(tmp_path):
     request = Environment(base="lab/tools:1")
     for layers in (LAYERS, LAYERS[:1]):
-        added = images.add_archive(io.BytesIO(classic(config(layers), layers)), "a.tar", quiet)
+        (tmp_path / "a.tar").write_bytes(classic(config(layers), layers))
+        added = images.add(str(tmp_path / "a.tar"), quiet)
         assert build_image(request, quiet) == added
+    assert images.add_archive(io.BytesIO(classic()), "upload.tar", quiet) != added
+    assert build_image(request, quiet) == added
 
 
 @pytest.fixture
