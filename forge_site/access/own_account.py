@@ -37,9 +37,9 @@ class NewToken(forms.Form):
         required=False,
     )
 
-    def __init__(self, user: User, *posted: Any) -> None:
+    def __init__(self, user: User, posted: Any = None) -> None:
         scopes = roles.scopes_for(user)
-        super().__init__(*posted, initial={"scope": scopes[-1], "days": 90})
+        super().__init__(posted, initial={"scope": scopes[-1], "days": 90})
         field = cast(forms.ChoiceField, self.fields["scope"])
         field.choices = [(scope.value, scope.label) for scope in scopes]
 
@@ -47,7 +47,7 @@ class NewToken(forms.Form):
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
-    form, secret = NewToken(user, *fields.posted(request)), None
+    form, secret = NewToken(user, fields.posted(request)[0]), None
     if form.is_valid():
         secret = accounts.issue(user, Token.Kind.API, **form.cleaned_data)
         form = NewToken(user)

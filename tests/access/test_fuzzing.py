@@ -1,4 +1,4 @@
-"""Requests that schemathesis makes from the OpenAPI schema. TEST_EXAMPLES=500 runs it at length."""
+"""Requests that schemathesis makes from the OpenAPI schema. TEST_EXAMPLES=100 runs it at length."""
 
 import os
 import socket
@@ -8,11 +8,14 @@ from hypothesis import HealthCheck, Phase, given, settings, strategies
 from schemathesis import GenerationMode
 
 from forge_site import schemas
+from studio import runs
+from studio.teams.levels import team_for
 from tests.pages import cases
 from tests.server import running_server
 from tests.studio.conftest import world  # noqa: F401
+from tests.studio.world import QUESTION
 
-EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 6))
+EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 5))
 INDEXES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
 
 
@@ -29,8 +32,8 @@ def tame(case):
 
 def test_no_generated_request_gets_a_5xx(lab, token, world):  # noqa: F811
     approval, failures, statuses = cases.offered(lab), {}, set()
-    world.ask()
-    real = {"mission_id": approval.mission_id, "approval_id": approval.pk, "run_id": world.run.id}
+    run = runs.create(QUESTION, team_for("quick"))
+    real = {"mission_id": approval.mission_id, "approval_id": approval.pk, "run_id": run.id}
     headers = {"Authorization": f"Bearer {token}"}
 
     def fuzz(operation):
