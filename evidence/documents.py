@@ -45,6 +45,11 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 
 
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and UTF-8 no half of a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

@@ -10,6 +10,7 @@ from typing import IO, Literal
 
 from evidence import aggregates, numbers, readers
 from evidence.claims import Claim
+from evidence.documents import storable
 from evidence.numbers import EXACT, Unreadable
 from evidence.record import Record, Recorded, Run
 from evidence.run_checks import Check, check, check_run
@@ -168,8 +169,9 @@ def _read_all(spec: Spec, run: Run, open_blob: OpenBlob) -> dict[str, Reading]:
                 value = EXACT.multiply(output.number(claim.read), numbers.parse(claim.scale))
                 readings[claim.name] = numbers.bounded(value)
             except Unreadable as problem:
-                said = str(problem).replace("\0", "").encode(errors="replace").decode()
-                readings[claim.name] = Unreadable(f"in {claim.read.place}, {said}")
+                readings[claim.name] = Unreadable(
+                    f"in {claim.read.place}, {storable(str(problem))}"
+                )
     return readings
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evidence import store
 from evidence.blobs import CHUNK
+from evidence.documents import storable
 from evidence.readers.patterns import as_shown
 from evidence.record import Run, Step
 
@@ -120,7 +121,7 @@ def tail(sha256: str, most: int = TAIL_BYTES) -> str:
     with store.open_blob(sha256) as log:
         while chunk := log.read(CHUNK):
             kept = (kept + chunk)[-most:]
-    return as_shown(kept.decode(errors="replace").replace("\0", ""))
+    return as_shown(storable(kept.decode(errors="replace")))
 
 
 def advise(runs: list[Run]) -> str:

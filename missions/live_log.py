@@ -4,6 +4,7 @@ import time
 from uuid import UUID
 
 from evidence import events
+from evidence.documents import storable
 from missions.events import RunOutput
 
 EXCERPT_CHARACTERS = 4000
@@ -26,7 +27,7 @@ class LiveLog:
         for (repeat, stream), text in self._pending.items():
             skipped = len(text) > EXCERPT_CHARACTERS
             excerpt = (text.partition("\n")[2] or text) if skipped else text
-            excerpt = excerpt.replace("\0", "").encode(errors="replace").decode()
+            excerpt = storable(excerpt)
             entry = RunOutput(repeat=repeat, stream=stream, text=excerpt, skipped=skipped)
             events.append(self._mission_id, entry)
         # Each excerpt lengthens the pause, so their number grows with the root of the time.

@@ -6,7 +6,7 @@ import re
 from pathlib import PurePosixPath
 
 from evidence import pdf, store
-from evidence.documents import decode
+from evidence.documents import decode, storable
 from evidence.errors import BadInput
 from missions import files
 from missions.models import Paper
@@ -42,12 +42,12 @@ def register(blob: store.Blob, name: str) -> Paper:
     if known and store.keep(known.pages_sha256):
         return known
     profile, texts = _extract(store.read_bytes(blob.sha256))
-    texts = [text.replace("\0", "").encode(errors="replace").decode() for text in texts]
+    texts = list(map(storable, texts))
     return Paper.objects.update_or_create(
         artifact_id=f"paper-{blob.sha256[:24]}",
         defaults={
             "sha256": blob.sha256,
-            "name": name.encode(errors="replace").decode()[:300],
+            "name": storable(name)[:300],
             "extraction_profile": profile,
             "pages_sha256": store.put_bytes(json.dumps(texts).encode()).sha256,
             "page_count": len(texts) if any(map(str.strip, texts)) else 0,

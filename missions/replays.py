@@ -9,9 +9,10 @@ from evidence import store
 from evidence.bundle.comparison import same_number
 from evidence.bundle.contents import SOURCE, SUBMITTED_SPEC, Contents
 from evidence.bundle.verification import Verification, opened, verify
+from evidence.documents import storable
 from evidence.errors import BadInput
 from evidence.record import Original, Patch
-from missions import files, sources, submission
+from missions import files, papers, sources, submission
 from missions.environments import images
 from missions.models import Attempt, Image, InputFile, Mission, Paper, Source
 from missions.pinning import Pinned, naming
@@ -40,10 +41,11 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
         missing = _gather_inputs(bundle, supplied, progress)
         source = _source(bundle, supplied, progress)
         image = _image(bundle, progress)
+        paper = _paper(bundle)
         repair = bundle.contents.record.deciding_repair
         if repair:
             _take(bundle, repair.patch.sha256)
-        submitted = bundle.container.read(SUBMITTED_SPEC).decode(errors="replace")
+        submitted = storable(bundle.container.read(SUBMITTED_SPEC).decode(errors="replace"))
     contents = bundle.contents
     record = contents.record
     if source is None and SOURCE not in bundle.container.manifest.members:
@@ -59,7 +61,6 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
             + "".join(f"- {part}\n" for part in missing)
             + "Or ask its author for the file that `forge export` writes."
         )
-    paper = Paper.objects.filter(sha256=contents.spec.paper.sha256).first()
     quotes = {
         claim.name: find_quote(paper, claim) if paper else record.quotes.get(claim.name)
         for claim in contents.spec.claims
@@ -74,7 +75,7 @@ def submit(path: Path, trusted_keys: set[str], supplied: Supplied, progress: Pro
         patch=repair and _screened_again(contents, source, repair.patch),
         quotes_unchecked=paper is None and any(quotes.values()),
     )
-    title = record.title[:300]
+    title = storable(record.title)[:300]
     pinned = Pinned(contents.frozen_spec, contents.spec, title, source, image, quotes)
     return submission.submit(pinned, submitted, ring=False, replay_of=original.model_dump())
 
@@ -140,6 +141,15 @@ def _image(bundle: Verification, progress: Progress) -> Image | None:
     return image or images.register(
         digest, f"From mission {bundle.contents.record.mission_id[:36]}"
     )
+
+
+def _paper(bundle: Verification) -> Paper | None:
+    sha256 = bundle.contents.spec.paper.sha256
+    paper = Paper.objects.filter(sha256=sha256).first()
+    if paper or not (bundle.container.holds(sha256) and _take(bundle, sha256)):
+        return paper
+    size, name = store.size(sha256), f"From mission {bundle.contents.record.mission_id[:36]}"
+    return papers.register(store.Blob(sha256, size), name) if size <= papers.MAX_BYTES else None
 
 
 def comparison(mission: Mission) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from itertools import islice
 
 from evidence import numbers, store
 from evidence.claims import Claim
+from evidence.documents import storable
 from evidence.gate import ClaimResult
 from evidence.git_objects import MAX_OBJECT_IN_MEMORY, Snapshot, object_id
 from evidence.readers import Output
@@ -79,7 +80,7 @@ def _copies(spec: Spec, snapshot: Snapshot, runs: list[Run]) -> dict[str, str]:
         if not path and size in sizes and size <= MAX_OBJECT_IN_MEMORY:
             path = by_hash.get(object_id("blob", store.read_bytes(sha256)))
         if path:
-            copies[place] = _shown(path)
+            copies[place] = storable(path)
     return copies
 
 
@@ -91,7 +92,7 @@ def _literals(code: dict[str, str], snapshot: Snapshot, observed: Observed) -> l
                 if claim.name not in places:
                     line = text.count("\n", 0, found.start) + 1
                     lined = name in snapshot.files and not name.endswith(".ipynb")
-                    places[claim.name] = _shown(name) + f", line {line}" * lined
+                    places[claim.name] = storable(name) + f", line {line}" * lined
     return [
         Caution(
             claim=name,
@@ -139,7 +140,7 @@ def _stored(files: Iterator[tuple[Output, bool]], observed: Observed) -> Iterato
                 claim=new[0] if len(new) == 1 else None,
                 kind="stored_result",
                 message=f"{', '.join(new[:5])}{more}: the observed value stands in the committed "
-                f"file {_shown(file.name[2:])}. {_CHECK}",
+                f"file {storable(file.name[2:])}. {_CHECK}",
             )
 
 
@@ -164,7 +165,3 @@ def _reads(file: Output, claim: Claim) -> Decimal | None:
     with suppress(numbers.Unreadable):
         return file.number(claim.read).copy_abs()
     return None
-
-
-def _shown(path: str) -> str:
-    return path.encode(errors="replace").decode()

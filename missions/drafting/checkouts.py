@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 
 from evidence.fields import tree_path
-from evidence.git_objects import Snapshot, object_id
+from evidence.git_objects import SYMLINK, Snapshot, object_id
 from missions.environments.checkout import MAX_FILE_BYTES
 from missions.environments.detect import Detected, detect
 from missions.sources.plumbing import GitFailed, Repository
@@ -23,7 +23,6 @@ _DECLARING = re.compile(
     r"|(req|runtime|constraint|dep|base|common)[^/]*(/[^/]*)?\.txt$",
     re.IGNORECASE,
 )
-_LINK = "120000"
 
 
 def detect_in(snapshot: Snapshot, argv: list[str], working_directory: str) -> Detected:
@@ -32,7 +31,7 @@ def detect_in(snapshot: Snapshot, argv: list[str], working_directory: str) -> De
         for path in sorted(snapshot.files, key=lambda path: path.count("/")):
             wanted = _CODE.search(path) or _DECLARING.search(path)
             fits = snapshot.size(path) <= min(MAX_FILE_BYTES, room)
-            if wanted and fits and snapshot.files[path].mode != _LINK:
+            if wanted and fits and snapshot.files[path].mode != SYMLINK:
                 with suppress(ValueError, OSError):
                     target = Path(folder, tree_path(path))
                     target.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +60,7 @@ def uncommitted(folder: Path, snapshot: Snapshot) -> list[str]:
 
 def _differs(file: Path, path: str, snapshot: Snapshot) -> bool:
     entry = snapshot.files[path]
-    if entry.mode == _LINK or ".." in path.split("/"):
+    if entry.mode == SYMLINK or ".." in path.split("/"):
         return False
     try:
         status = file.lstat()
