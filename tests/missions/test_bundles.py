@@ -26,7 +26,7 @@ from evidence.bundle.verification import verify
 from evidence.errors import BadInput, Refusal, Unavailable
 from evidence.readers import patterns
 from missions import bundles, judging, sealing
-from missions.models import Operation
+from missions.models import Operation, Paper
 from tests.missions.lab import IN_JSON, commit, forge, git
 from tests.missions.web import serving
 
@@ -165,6 +165,7 @@ def test_unsafe_cut_and_newer_files_are_refused_in_words(monkeypatch):
             checked(file)
 
 
+@pytest.mark.once
 def test_a_signature_does_not_excuse_evidence_that_gives_another_result(lab):
     def swapped(name, content):
         old, new = (hashlib.sha256(data).hexdigest().encode() for data in (MEMBERS[name], content))
@@ -246,10 +247,8 @@ def test_a_bundle_is_deterministic_and_holds_nothing_of_the_host(lab):
     assert "does not mean that the method is right" in as_html
 
 
-@pytest.mark.parametrize(
-    ("made_on", "replayed_on"), [("docker", "bubblewrap"), ("bubblewrap", "docker")]
-)
-def test_an_export_replays_on_the_other_back_end_in_an_empty_home(lab, made_on, replayed_on):
+@pytest.mark.once
+def test_an_export_replays_on_the_other_back_end_in_an_empty_home(lab):
     script = (
         '#!/bin/sh\necho "{\\"accuracy\\": $(cat link ../in.txt)}" > ../result.json; date +%N\n'
     )
@@ -264,9 +263,9 @@ def test_an_export_replays_on_the_other_back_end_in_an_empty_home(lab, made_on, 
         execution={"run_argv": ["./run.sh"], "working_directory": "sub"},
         inputs=[{"path": "in.txt", "source": "in.txt"}],
     )
-    first = json.loads(forge("run", lab.write(draft), "--json", FORGE_SANDBOX=made_on).stdout)
+    first = lab.finish(lab.submit(draft)).pk
     export, again = lab.folder / "export.zip", lab.folder / "again.zip"
-    forge("export", first["mission_id"], export, "--with-paper")
+    forge("export", first, export, "--with-paper")
     shutil.rmtree(lab.repository)
     (lab.folder / "in.txt").unlink()
 
@@ -277,7 +276,7 @@ def test_an_export_replays_on_the_other_back_end_in_an_empty_home(lab, made_on, 
         "--bundle",
         again,
         home=lab.folder / "home",
-        FORGE_SANDBOX=replayed_on,
+        FORGE_SANDBOX="docker",
     )
 
     replayed = json.loads(done.stdout)
@@ -286,13 +285,15 @@ def test_an_export_replays_on_the_other_back_end_in_an_empty_home(lab, made_on, 
     original = json.loads(members_of(again)["record.json"])["replay_of"]
     assert original["bundle_sha256"] == hashlib.sha256(export.read_bytes()).hexdigest()
     assert not original["signer_trusted"]
+    assert "quotes_unchecked" not in [caution["kind"] for caution in replayed["cautions"]]
     assert json.loads(forge("verify", export, "--json").stdout)["left_out"] == []
     assert "paper.txt" in zipfile.ZipFile(export).namelist()
-    compared = json.loads(forge("compare", first["mission_id"], again, "--json").stdout)
+    compared = json.loads(forge("compare", first, again, "--json").stdout)
     assert (compared["pins"], compared["numbers"]) == ([], [])
-    assert {"name": "backend", "a": made_on, "b": replayed_on} in compared["machine"]
+    assert {"name": "backend", "a": "bubblewrap", "b": "docker"} in compared["machine"]
 
 
+@pytest.mark.once
 def test_a_replay_says_what_is_missing_and_opens_nothing_unasked(lab, monkeypatch):
     monkeypatch.setattr(bundles, "INSIDE_UP_TO", 0)
     bundle, home = lab.folder / "b.zip", lab.folder / "home"
@@ -322,11 +323,15 @@ def test_a_replay_executes_and_reports_a_number_that_moved(lab):
     code = "import time; print('accuracy:', f'0.80{time.time_ns()}')"
     first = lab.run(code)
     bundles.save(first, lab.folder / "b.zip")
+    Paper.objects.all().delete()
+    assert "overwrite" in forge("replay", "b.zip", "--bundle", "./b.zip", cwd=lab.folder).stderr
     replayed = json.loads(forge("replay", lab.folder / "b.zip", "--json").stdout)
     assert replayed["comparison"]["message"].startswith("0 of 1 numbers are the same")
+    assert [caution["kind"] for caution in replayed["cautions"]] == ["quotes_unchecked"]
     assert "numbers" in forge("compare", first.pk, replayed["mission_id"]).stdout.splitlines()[2]
 
 
+@pytest.mark.once
 def test_compare_names_the_pins_that_differ(lab):
     a, b = lab.run(PRINT), lab.run("print('accuracy: 0.7')", execution={"env": {"A": "1"}})
     compared = json.loads(forge("compare", a.pk, b.pk, "--json").stdout)

@@ -18,12 +18,14 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "main.py", line 1, in <m
         ("raise SystemExit('something odd')", "Its last words were: something odd"),
     ],
 )
+@pytest.mark.once
 def test_a_failed_run_says_what_to_try(lab, code, advice):
     mission = lab.run(code)
     assert mission.verdict == "INCONCLUSIVE"
     assert advice in mission.message
 
 
+@pytest.mark.once
 def test_a_program_that_the_image_lacks_is_named(lab):
     assert "The program Rscript" in lab.run(execution={"run_argv": ["Rscript", "a.R"]}).message
 

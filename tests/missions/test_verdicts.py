@@ -2,13 +2,16 @@
 
 import json
 import os
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connections
 
 from evidence import store
 from missions import sandbox
 from missions.ledger import recorded_runs
-from tests.missions.lab import IN_JSON, IN_STDOUT, commit, git
+from tests.missions.lab import IN_JSON, IN_STDOUT, commit, eventually, git, processes_with
 
 RIGHT = '{"accuracy": 0.8}'
 PRINT = "print('accuracy:', 4 / 5)"
@@ -52,7 +55,6 @@ def only_run(mission):
             "RUN_FAILED",
             "not in the image",
         ),
-        (r"exit('No such file or directory: \"a\0b\"')", {}, "RUN_FAILED", "file ab is missing"),
         ("import pandas", {}, "RUN_FAILED", "pandas is missing"),
         ("while True: pass", {"execution": {"timeout_seconds": 1}}, "TIMEOUT", "timeout_seconds"),
         (
@@ -82,6 +84,7 @@ def only_run(mission):
     ],
     ids=lambda value: value if isinstance(value, str) and value.isupper() else "",
 )
+@pytest.mark.once
 def test_no_sound_number_is_inconclusive_with_its_own_code(lab, code, options, failure_code, words):
     mission = lab.run(code, read=IN_JSON, **options)
     assert (mission.status, mission.verdict) == ("FAILED", "INCONCLUSIVE")
@@ -91,6 +94,12 @@ def test_no_sound_number_is_inconclusive_with_its_own_code(lab, code, options, f
     assert mission.tasks.get().attempts.count() == 1
 
 
+def test_a_nul_in_a_log_reaches_no_row(lab):
+    mission = lab.run(r"""print('a\0'); exit('No such file or directory: "a\0b"')""")
+    assert (mission.failure_code, "file ab is missing" in mission.message) == ("RUN_FAILED", True)
+
+
+@pytest.mark.once
 def test_a_dropped_minus_sign_is_inconclusive(lab):
     read = {"stream": "stdout", "pattern": r"(\d+\.\d+)"}
     mission = lab.run("print(-15.65)", read=read, claim={"expected_value": "15.65"})
@@ -104,6 +113,7 @@ def test_another_number_is_not_reproduced_and_keeps_its_value_and_log(lab):
     assert store.read_bytes(only_run(mission).run.stdout.sha256) == b"accuracy: 0.7\n"
 
 
+@pytest.mark.once
 def test_an_ordinary_silent_program_is_verified(lab):
     code = f"""
 import multiprocessing, os, pathlib, subprocess
@@ -122,6 +132,7 @@ pathlib.Path('commit.md').write_bytes(subprocess.check_output(['git', 'rev-parse
     assert sandbox.broker().status()["jobs"] == []
 
 
+@pytest.mark.once
 def test_exactly_the_commit_runs_and_the_checkout_is_untouched(lab):
     files = {
         ".gitattributes": "data.txt export-ignore\nrun.sh export-subst\n",
@@ -146,6 +157,7 @@ def test_exactly_the_commit_runs_and_the_checkout_is_untouched(lab):
 
 
 @pytest.mark.parametrize(("occurrence", "verdict"), [("last", "VERIFIED"), (None, "INCONCLUSIVE")])
+@pytest.mark.once
 def test_a_flood_is_cut_and_only_a_provable_match_counts(lab, occurrence, verdict):
     code = f"import sys\nfor _ in range(50): sys.stdout.write(('x' * 99 + '\\n') * 10000)\n{PRINT}"
     read = IN_STDOUT | {"occurrence": occurrence}
@@ -157,27 +169,34 @@ def test_a_flood_is_cut_and_only_a_provable_match_counts(lab, occurrence, verdic
 
 
 def test_seeds_run_side_by_side_in_fresh_workspaces(lab):
-    code = """
-import os, sys, time
+    word = uuid.uuid4().hex
+    code = f"""
+import os, subprocess, sys
 assert not os.path.exists('seen'); open('seen', 'w')
-start = time.time(); time.sleep(1)
-print('accuracy:', int(sys.argv[1]) / 10); print(start, time.time(), file=sys.stderr)
+if sys.argv[1] != '8': subprocess.call(['{word}', '-f', 'seen'], executable='tail')
+print('accuracy:', int(sys.argv[1]) / 10)
 """
-    argv = ["python", "main.py", "{seed}"]
-    mission = lab.run(code, execution={"run_argv": argv}, repeats={"seeds": [7, 9, 8]})
+    execution = {"run_argv": ["python", "main.py", "{seed}"], "resources": {"cpus": 0.5}}
+    attempt = lab.submit(lab.draft(code, execution=execution, repeats={"seeds": [7, 9, 8]}))
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(lab.finish, attempt)
+        try:
+            eventually(lambda: len(processes_with(word)) == 2)
+        finally:
+            for process in processes_with(word):
+                process.kill()
+        pool.submit(connections.close_all)
+    mission = finished.result()
     assert (mission.verdict, mission.claims[0]["values"]) == ("VERIFIED", ["0.7", "0.9", "0.8"])
-    first, second, _ = (
-        [float(t) for t in store.read_bytes(run.run.stderr.sha256).split()]
-        for run in recorded_runs(mission.tasks.get())
-    )
-    assert second[0] < first[1]
 
 
-def test_the_working_time_budget_spans_repeats(lab):
+@pytest.mark.once
+def test_the_working_time_budget_spans_repeats(lab, monkeypatch):
+    monkeypatch.setattr("missions.execution.BUDGET_GRACE_SECONDS", 0)
     mission = lab.run(
         f"import time; time.sleep(0.5); {PRINT}",
-        execution={"timeout_seconds": 2},
-        budget={"max_wall_time_seconds": 2},
+        execution={"timeout_seconds": 1},
+        budget={"max_wall_time_seconds": 1},
         repeats={"count": 200},
     )
     assert (mission.verdict, mission.failure_code) == ("INCONCLUSIVE", "WALL_TIME_EXCEEDED")
@@ -200,6 +219,7 @@ def test_an_input_in_place_of_committed_code_brings_a_caution(lab):
     assert [caution["kind"] for caution in mission.cautions] == ["input_covers_source"]
 
 
+@pytest.mark.once
 def test_a_notebooks_stored_outputs_do_not_count(lab):
     output = {"output_type": "stream", "name": "stdout", "text": "accuracy: 0.8"}
     stored = {"nbformat": 4, "cells": [{"cell_type": "code", "source": "", "outputs": [output]}]}
@@ -224,6 +244,7 @@ def test_a_notebooks_stored_outputs_do_not_count(lab):
         ("# It gives 0.8\n" + PRINT, {"README.md": "0.8", "unused.py": "A = 0.8"}, None),
     ],
 )
+@pytest.mark.once
 def test_a_literal_in_the_code_that_ran_brings_a_caution(lab, code, files, place):
     mission = lab.run(code, files=files)
     assert mission.verdict == "VERIFIED"
@@ -247,6 +268,7 @@ READS_DATA = f"open('data.csv'); {PRINT}"
     ],
     ids=["copied", "rounded", "printed", "data that has it by chance", "written afresh"],
 )
+@pytest.mark.once
 def test_a_result_that_stands_in_a_committed_file_brings_a_caution(lab, code, files, read, kind):
     mission = lab.run(code, files=files, read=read)
     assert mission.verdict == "VERIFIED"

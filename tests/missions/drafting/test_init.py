@@ -70,12 +70,14 @@ def test_a_deleted_near_miss_is_named_when_frozen(init, lab, lost):
     assert (removed.name, removed.expected_value) == ("elasticity", "11.91")
 
 
+@pytest.mark.once
 def test_only_files_that_the_trial_wrote_are_matched(init):
     code = "open('new.json', 'w').write('{\"wage_gap\": 15.65}')"
     [only] = init({"main.py": code, "old.json": '{"slope": 2.331}'}).claims
     assert (only.claim.read.file, only.claim.read.json_pointer) == ("new.json", "/wage_gap")
 
 
+@pytest.mark.once
 def test_faults_of_path_and_folder_are_mended_one_after_another(init, lab):
     code = f"import tools; open('data.csv'); open('out/result.txt', 'w'); {PRINTS}"
     files = {"code/main.py": code, "code/data.csv": "", "lib/tools.py": ""}
@@ -86,6 +88,7 @@ def test_faults_of_path_and_folder_are_mended_one_after_another(init, lab):
     assert (spec.setup_argv[-1], spec.env) == ("out", {"PYTHONPATH": "/workspace/lib"})
 
 
+@pytest.mark.once
 def test_a_change_that_does_not_help_is_undone_and_the_draft_says_what_failed(init):
     drafted = init({"main.py": f"{PRINTS}; open('data/absent.csv')"})
     assert "setup_argv" not in drafted.document["execution"]
@@ -94,6 +97,7 @@ def test_a_change_that_does_not_help_is_undone_and_the_draft_says_what_failed(in
     assert len(drafted.claims) == 3
 
 
+@pytest.mark.once
 def test_mending_is_bounded(init):
     lines = []
     drafted = init(
@@ -103,12 +107,14 @@ def test_mending_is_bounded(init):
     assert "is missing" in drafted.failure
 
 
+@pytest.mark.once
 def test_an_environment_that_cannot_be_built_still_gives_a_draft(init):
     drafted = init({"main.py": PRINTS}, python="2.7")
     assert "could not be built" in drafted.failure
     assert documents.load(drafted.text)["execution"]["environment"]["python"] == "2.7"
 
 
+@pytest.mark.once
 def test_an_archive_its_own_readme_and_an_input_make_a_working_draft(init, lab):
     with zipfile.ZipFile(lab.folder / "artifact.zip", "w") as archive:
         archive.writestr("README.md", "Run `python go.py`. It finds a wage gap of 15.65.")
@@ -130,6 +136,7 @@ def test_an_archive_its_own_readme_and_an_input_make_a_working_draft(init, lab):
         ({"repository": "https://me:secret@localhost/x.git"}, "credentials"),
     ],
 )
+@pytest.mark.once
 def test_bad_options_are_refused_by_name(init, options, message):
     with pytest.raises(BadInput, match=message):
         init({"main.py": PRINTS}, **options)
@@ -181,6 +188,7 @@ def test_the_environment_is_mended_but_never_against_the_request(
         ({"analysis.ipynb": ""}, "analysis.ipynb"),
     ],
 )
+@pytest.mark.once
 def test_a_command_is_suggested_and_said_to_be(snapshot, files, expected):
     with snapshot({"a.py": "", "b.py": "", "setup.py": ""} | files) as opened:
         candidate, notes = commands.suggest(opened, ".")
@@ -189,12 +197,14 @@ def test_a_command_is_suggested_and_said_to_be(snapshot, files, expected):
     assert "No command was given" in notes[0]
 
 
+@pytest.mark.once
 def test_equal_candidates_are_listed_not_guessed_between(snapshot):
     listed = pytest.raises(BadInput, match=r"t1/replicate.py\n  -- python t2/replicate.py")
     with snapshot({"t1/replicate.py": "", "t2/replicate.py": ""}) as opened, listed:
         commands.suggest(opened, ".")
 
 
+@pytest.mark.once
 def test_edits_are_found_without_running_the_checkouts_filters(snapshot, tmp_path):
     root, marker = tmp_path / "repo", tmp_path / "ran"
     files = {"a.py": "1\n", "b.py": "1\n", "crlf.py": "1\n", ".gitattributes": "* filter=x"}
@@ -210,12 +220,13 @@ def test_edits_are_found_without_running_the_checkouts_filters(snapshot, tmp_pat
     assert not marker.exists()
 
 
+@pytest.mark.once
 def test_the_command_writes_one_file_that_works_from_anywhere_and_overwrites_none(lab):
     commit(lab.repository, {"main.py": PRINTS})
     (lab.folder / "paper.txt").write_text(PAPER)
     (lab.folder / "specs").mkdir()
     (lab.repository / "main.py").write_text("print('edited')")
-    line = ["init", "repo", "--paper", "paper.txt", "--image", lab.image.digest, "--json"]
+    line = ["init", lab.repository, "--paper", "paper.txt", "--image", lab.image.digest, "--json"]
     line += ["-o", "specs/a.yaml", "--", "python", "-u", "main.py"]
     first = forge(*line, cwd=lab.folder)
     assert first.returncode == 0, first.stderr
@@ -223,6 +234,7 @@ def test_the_command_writes_one_file_that_works_from_anywhere_and_overwrites_non
     assert [claim["agrees"] for claim in answer["claims"]] == [True, True, False]
     assert "Uncommitted edits will not run: main.py" in answer["warnings"][0]
     assert sorted(os.listdir(lab.repository)) == [".git", "main.py"]
+    assert str(lab.folder) not in (lab.folder / "specs/a.yaml").read_text()
     assert forge("run", lab.folder / "specs/a.yaml").returncode == 1
 
     (lab.folder / "specs/a.yaml").write_text("mine")
@@ -230,6 +242,7 @@ def test_the_command_writes_one_file_that_works_from_anywhere_and_overwrites_non
     assert (lab.folder / "specs/a.yaml").read_text() == "mine"
 
 
+@pytest.mark.once
 def test_ctrl_c_stops_the_sandbox_and_leaves_nothing(lab):
     word = uuid.uuid4().hex
     commit(

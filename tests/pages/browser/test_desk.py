@@ -1,5 +1,6 @@
 import hashlib
 
+import pytest
 from playwright.sync_api import expect
 
 from evidence.owner import owner
@@ -7,6 +8,8 @@ from missions.models import Approval
 from missions.repair import approvals
 from tests.missions.lab import processes_with
 from tests.pages import cases
+
+pytestmark = pytest.mark.once
 
 
 def test_a_repair_is_supplied_approved_at_the_desk_and_watched_to_its_verdict(page, lab):

@@ -25,6 +25,7 @@ def write(mission, text):
     events.append(mission.pk, RunOutput(repeat=1, stream="stdout", text=text, skipped=False))
 
 
+@pytest.mark.once
 def test_two_tabs_follow_a_run_to_the_same_page_and_replay_shows_its_past(page, lab):
     code = f"print('<b>half</b> way'){FIGURE}{cases.PRINT}"
     attempt = lab.submit(lab.draft(code, title="<i>Wages</i>"))
@@ -76,6 +77,7 @@ def test_a_tab_that_loses_its_socket_catches_up_with_no_gap_or_repeat(page, lab)
     assert len(sockets) == 2
 
 
+@pytest.mark.once
 def test_a_line_of_a_long_log_has_a_link(page, lab):
     lifecycle.cancel(mission := lab.submit(lab.draft()).task.mission)
     write(mission, "".join(f"step {number}\n" for number in range(1, 3501)))
@@ -100,6 +102,7 @@ def test_the_list_is_live_and_searches_as_you_type(page, lab):
     expect(page.get_by_role("searchbox")).to_be_focused()
 
 
+@pytest.mark.once
 def test_the_language_and_the_theme_are_kept_from_page_to_page(page):
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.get_by_role("button", name="Light or dark").click()
@@ -109,6 +112,7 @@ def test_the_language_and_the_theme_are_kept_from_page_to_page(page):
     expect(page.locator("body")).not_to_have_css("background-color", light)
 
 
+@pytest.mark.once
 def test_sockets_and_large_uploads_are_for_the_signed_in(page, server):
     cookie = "; ".join(f"{c['name']}={c['value']}" for c in page.context.cookies())
     for path in ("news", f"logs/{uuid.uuid4()}"):

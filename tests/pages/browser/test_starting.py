@@ -1,9 +1,12 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from missions.models import Mission
 from tests.missions.lab import PAPER, commit, git
+
+pytestmark = pytest.mark.once
 
 CODE = "print('accuracy:', 4 / 5)\nprint('wage gap:', 313 / 20)\nprint('folds:', 6 * 7)\n"
 
