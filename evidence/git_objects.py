@@ -8,7 +8,7 @@ import hashlib
 import re
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -50,6 +50,25 @@ Index = dict[str, Stored]
 
 def object_id(kind: str, data: bytes) -> str:
     return hashlib.sha1(f"{kind} {len(data)}\0".encode() + data).hexdigest()
+
+
+def object_header(kind: str, size: int) -> bytes:
+    """What stands in a pack before an object's deflated content."""
+    code = next(code for code, name in KINDS.items() if name == kind)
+    header, size = [code << 4 | size & 15], size >> 4
+    while size:
+        header[-1] |= 128
+        header.append(size & 127)
+        size >>= 7
+    return bytes(header)
+
+
+def with_checksum(pack: Iterable[bytes]) -> Iterator[bytes]:
+    digest = hashlib.sha1()
+    for chunk in pack:
+        digest.update(chunk)
+        yield chunk
+    yield digest.digest()
 
 
 def submodule_urls(gitmodules: bytes) -> dict[str, str]:

@@ -4,9 +4,11 @@ import os
 import posixpath
 import re
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from typing import IO, Any
 
 from django.conf import settings
 
@@ -16,6 +18,7 @@ from evidence.git_objects import MAX_BYTES, scan, submodule_urls
 from missions import sources
 from missions.models import Source
 from missions.reach import Progress, Reach, quiet
+from missions.sources import loose
 from missions.sources.plumbing import GitFailed, Repository, finish
 from missions.sources.teeing import store_and_read
 
@@ -139,13 +142,8 @@ class Objects:
         with tempfile.TemporaryFile(dir=settings.FORGE_SCRATCH) as listing:
             listing.write(b"\n".join(self.ids) + b"\n")
             listing.seek(0)
-            process = replace(first, env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": folders}).start(
-                *_FLAT_MEMORY,
-                *("pack-objects", "--quiet", "--stdout", "--window=0", "--no-reuse-delta"),
-                f"--compression={int(self.size <= COMPRESS_UP_TO)}",
-                stdin=listing,
-            )
-            chunks = iter(partial(process.stdout.read, CHUNK), b"")
+            repository = replace(first, env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": folders})
+            process, chunks = self._start_packing(repository, listing)
             blob, scanned = store_and_read(chunks, partial(scan, commit_sha=commit))
         try:
             finish(process)
@@ -155,3 +153,21 @@ class Objects:
             ) from None
         lfs = [repository.common_dir / "lfs" / "objects" for repository in self.repositories]
         return sources.register(commit, blob.sha256, lfs, committed_at, scanned.result())
+
+    def _start_packing(
+        self, repository: Repository, listing: IO[bytes]
+    ) -> tuple[Any, Iterator[bytes]]:
+        large = self.size > COMPRESS_UP_TO
+        # Objects that are packed already are best left to Git, which copies them still deflated.
+        if large and 2 * int(repository.run("count-objects").split()[0]) > len(self.ids):
+            process = repository.start(
+                *_FLAT_MEMORY, "cat-file", "--batch", "--buffer", stdin=listing
+            )
+            return process, loose.pack(process.stdout, len(self.ids))
+        process = repository.start(
+            *_FLAT_MEMORY,
+            *("pack-objects", "--quiet", "--stdout", "--window=0", "--no-reuse-delta"),
+            f"--compression={int(not large)}",
+            stdin=listing,
+        )
+        return process, iter(partial(process.stdout.read, CHUNK), b"")

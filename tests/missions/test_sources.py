@@ -16,6 +16,7 @@ from evidence.errors import BadInput
 from evidence.git_objects import BadPack, Snapshot, scan
 from missions import sources
 from missions.reach import Reach, quiet
+from missions.sources import packing
 from tests.missions.lab import commit, git
 from tests.missions.web import serving, serving_git
 
@@ -44,6 +45,17 @@ def test_a_packed_history_gives_exactly_the_commits_files(tmp_path):
         path: content for path, (_, content) in files_of(obtain(tmp_path, first).source).items()
     }
     assert found == {"a/b/ü.txt": b"one", "large": large, "empty": b""}
+
+
+def test_a_large_commit_of_loose_objects_runs_or_is_refused_if_one_is_gone(lab, monkeypatch):
+    monkeypatch.setattr(packing, "COMPRESS_UP_TO", 0)
+    files = {"value": "0.8", "empty": "", "a/large": os.urandom(3 << 20)}
+    assert lab.run(READS.format("value"), files=files).verdict == "VERIFIED"
+    commit(folder := lab.folder / "broken", {"gone": "text"})
+    oid = git(folder, "rev-parse", "HEAD:gone")
+    (folder / ".git/objects" / oid[:2] / oid[2:]).unlink()
+    with pytest.raises(BadInput, match=oid):
+        obtain(folder)
 
 
 @hypothesis_settings(max_examples=200, suppress_health_check=list(HealthCheck))
