@@ -6,6 +6,7 @@ from studio.answers.markup import web_address
 from studio.answers.report import Reference, Report
 from studio.prompts import joined
 
+HEADING = "The references of a Research Forge answer."
 _TEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_"}
     # BibTeX counts braces even when they are escaped.
@@ -16,6 +17,7 @@ _TEX = str.maketrans(
 
 def bibtex(report: Report) -> str:
     remarks = [
+        HEADING,
         *(f"Warning: {warning}" for warning in report.warnings),
         *(f"Unsupported: {claim_of(sentence.text)}" for sentence in report.unsupported),
     ]

@@ -24,10 +24,6 @@ class Passage:
     score: float
 
 
-def best_passages(text: str, query: str, max_words: int = 600) -> list[Passage]:
-    return Page(text).best(query, max_words)
-
-
 class Index:
     """BM25 over lists of terms."""
 

@@ -4,8 +4,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from studio.tools.reader import printable
-
 
 def at_most(items: int | None = None, characters: int | None = None) -> Any:
     """Bounds for the schema alone: without them, a small model may repeat itself to its limit."""
@@ -38,11 +36,11 @@ class Shape(BaseModel):
 
     @field_validator("*")
     @classmethod
-    def _printable(cls, value: Any) -> Any:
-        """A reply is cleaned as it arrives, but JSON can spell any character."""
+    def _storable(cls, value: Any) -> Any:
+        """A reply is cleaned as it arrives, but JSON can spell the NUL that PostgreSQL refuses."""
         if isinstance(value, list):
-            return [cls._printable(each) for each in value]
-        return printable(value) if isinstance(value, str) else value
+            return [cls._storable(each) for each in value]
+        return value.replace("\0", "") if isinstance(value, str) else value
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -9,6 +9,8 @@ from evidence.events import Entry
 from studio.teams.schema import Team
 
 KINDS: dict[str, type[Entry]] = {}
+# Starts the kind of each event of a dry run, so that no query for real work can match one.
+SIMULATED = "simulated."
 
 
 class RunEntry(Entry):

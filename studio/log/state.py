@@ -1,13 +1,15 @@
 """The fold over a run's log. The engine, resumption and every view share it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
 from evidence import events
 from evidence.events import Entry
-from evidence.models import Event
 from studio.log import entries as log
 from studio.log.proposing import ClarificationAnswered, Proposing, RouteChosen
 
@@ -84,6 +86,10 @@ class RunState:
         return "WAITING_INPUT" if self.waiting else "RUNNING" if self.working else "QUEUED"
 
     @property
+    def files(self) -> list[log.SourceRead]:
+        return [source for source in self.sources.values() if source.form == "file"]
+
+    @property
     def losses(self) -> list[str]:
         return list(dict.fromkeys(step.lost for step in self.steps.values() if step.lost))
 
@@ -157,13 +163,17 @@ class RunState:
                 self.notices.append(entry.text)
 
 
-def fold(logged: Iterable[Event]) -> RunState:
-    state = RunState()
-    for event in logged:
-        if shape := log.KINDS.get(event.kind):
-            state.advance(shape.model_validate(event.data), event.at)
-    return state
+def logged(run_id: UUID, after: int = 0) -> Iterator[tuple[str, Entry | None, datetime]]:
+    """Each event's kind, entry and time. There is no entry for a kind from a newer version."""
+    rows = events.after(run_id, after).values_list("kind", Cast("data", TextField()), "at")
+    for kind, data, at in rows:
+        shape = log.KINDS.get(kind.removeprefix(log.SIMULATED))
+        yield kind, shape.model_validate_json(data) if shape else None, at
 
 
 def state_of(run_id: UUID) -> RunState:
-    return fold(events.after(run_id))
+    state = RunState()
+    for kind, entry, at in logged(run_id):
+        if entry and kind == entry.kind:
+            state.advance(entry, at)
+    return state

@@ -21,7 +21,6 @@ from studio.log.journal import Journal
 from studio.log.state import RunState
 from studio.models import Status
 from studio.pages.models import DryRun
-from studio.pages.screen import SIMULATED
 from studio.roles.desk import usable_tools
 from studio.teams.schema import Team
 from studio.teams.stored import Member
@@ -61,7 +60,7 @@ class _Simulated(Entry):
 
 @cache
 def _simulated(kind: str) -> type[Entry]:
-    return type(kind, (_Simulated,), {"kind": SIMULATED + kind, "__module__": __name__})
+    return type(kind, (_Simulated,), {"kind": log.SIMULATED + kind, "__module__": __name__})
 
 
 def simulate(team: Team, members: Sequence[Member]) -> DryRun:

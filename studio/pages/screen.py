@@ -11,14 +11,11 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from evidence import events
 from evidence.events import Entry
 from evidence.moments import Moment
 from studio.log import entries as log
-from studio.log.state import RunState, Spending
+from studio.log.state import RunState, Spending, logged
 
-# Starts the kind of each event of a dry run, so that no query for real work can match one.
-SIMULATED = "simulated."
 RUNS_KEPT = 8
 
 
@@ -162,13 +159,11 @@ class _Reader:
         return screen
 
     def _read_on(self) -> None:
-        rows = events.after(self._run_id, len(self._entries)).values_list("kind", "data", "at")
-        for kind, data, at in rows.iterator():
-            self._simulated = kind.startswith(SIMULATED)
-            shape = log.KINDS.get(kind.removeprefix(SIMULATED))
-            if shape is log.ModelStarted:
-                data |= {"system": "", "prompt": ""}  # most of a log's size, and not drawn
-            self._entries.append((shape.model_validate(data) if shape else None, at))
+        for kind, entry, at in logged(self._run_id, len(self._entries)):
+            self._simulated = kind.startswith(log.SIMULATED)
+            if type(entry) is log.ModelStarted:  # Prompts are most of a log, and are not drawn.
+                entry = entry.model_copy(update={"system": "", "prompt": ""})
+            self._entries.append((entry, at))
 
 
 _reader = lru_cache(RUNS_KEPT)(_Reader)

@@ -97,7 +97,7 @@ class NewRun(forms.Form):
     )
     search = forms.BooleanField(
         label=_("Search the web and scholarly catalogues"),
-        help_text=_("A model may put words from your attachments into a search."),
+        help_text=_("No model that writes a query sees your attachments."),
         required=False,
         initial=True,
     )

@@ -11,7 +11,7 @@ from evidence.errors import BadInput
 from evidence.events import Entry
 from studio import runs
 from studio.log import entries as log
-from studio.log.state import state_of
+from studio.log.state import logged, state_of
 from studio.models import Run
 from studio.proposals.replies import typed
 from studio.teams.schema import Team
@@ -32,17 +32,13 @@ def fork(run_id: UUID, step: str, instruction: str = "", *, ring: bool = True) -
     if step not in (steps := steps_of(run_id)):
         raise BadInput(f"step: this run's steps are {', '.join(steps) or 'none yet'}.")
     created = state_of(run_id).created
-    logged = [
-        shape.model_validate(event.data)
-        for event in events.after(run_id)
-        if (shape := log.KINDS.get(event.kind)) and shape not in _PAID_FOR
-    ]
-    reused = _independent_of(step, logged)
+    kept = [entry for _, entry, _ in logged(run_id) if entry and not isinstance(entry, _PAID_FOR)]
+    reused = _independent_of(step, kept)
     team = _instructed(created.team, step.partition(".")[0], instruction)
     with transaction.atomic():
         run = runs.create(created.question, team, max_cost_usd=created.max_cost_usd)
         forked = log.RunForked(parent=run_id, at=step, instruction=instruction, reused=reused)
-        for entry in (forked, *_work_of(reused, logged)):
+        for entry in (forked, *_work_of(reused, kept)):
             events.append(run.id, entry)
         if ring:
             transaction.on_commit(partial(runs.enqueue, run.id))
@@ -58,10 +54,10 @@ def _instructed(team: Team, name: str, instruction: str) -> Team:
     return team.model_copy(update={"agents": agents})
 
 
-def _independent_of(step: str, logged: list[Entry]) -> list[str]:
+def _independent_of(step: str, entries: list[Entry]) -> list[str]:
     """The finished steps that no chain of handoffs reaches from `step`."""
     redone, reached, reused = {step}, set(), []
-    for entry in logged:
+    for entry in entries:
         if isinstance(entry, log.Handoff) and entry.step in redone:
             reached.add(entry.target)
         elif isinstance(entry, log.StepStarted) and entry.agent in reached:
@@ -71,14 +67,14 @@ def _independent_of(step: str, logged: list[Entry]) -> list[str]:
     return reused
 
 
-def _work_of(steps: list[str], logged: list[Entry]) -> Iterator[Entry]:
+def _work_of(steps: list[str], entries: list[Entry]) -> Iterator[Entry]:
     def kept(entry: Entry) -> bool:
         return isinstance(entry, log.StepEntry) and entry.step.partition("/")[0] in steps
 
     # A quote is logged once, by the first of the agents that found it.
-    shared = {name for entry in filter(kept, logged) for name in getattr(entry, "quotes", ())}
-    last = max((at for at, entry in enumerate(logged) if kept(entry)), default=0)
-    for at, entry in enumerate(logged):
+    shared = {name for entry in filter(kept, entries) for name in getattr(entry, "quotes", ())}
+    last = max((at for at, entry in enumerate(entries) if kept(entry)), default=0)
+    for at, entry in enumerate(entries):
         if isinstance(entry, log.SourceRead):
             wanted = at < last or entry.form == "file"
         elif isinstance(entry, log.QuoteNoted):

@@ -46,16 +46,20 @@ class Desk:
         self._step, self._focus, self._ask = step, focus, ask
         self.findings = Findings()
         self.shown: list[Excerpt] = []
-        self.tools = usable_tools(step.agent)
+        # A query goes to strangers, so no model that has seen the user's files may write one.
+        withheld = ("search", "papers") if step.state.files else ()
+        self.tools = [tool for tool in usable_tools(step.agent) if tool not in withheld]
 
-    async def carry_out(self, name: str, calls: Sequence[ToolCall], pages: int) -> None:
-        """`pages` is shared among the searches."""
+    async def carry_out(
+        self, name: str, calls: Sequence[ToolCall], pages: int, planned: bool = False
+    ) -> None:
+        """`pages` is shared among the searches. `planned` calls come from the question alone."""
         lookup = Lookup(self._step.library, self._step.where, self.findings)
         searches = sum(call.tool == "search" for call in calls)
         questions: list[Awaitable[str]] = []
         for call in calls:
             asked = one_line(call.input, 2000 if call.tool == "read" else 300)
-            if call.tool not in self.tools or not asked:
+            if not (planned or call.tool in self.tools) or not asked:
                 self._refuse(call, "no such tool is available here" if asked else "it has no input")
             elif call.tool == "search":
                 lookup.search(asked, ceil(pages / searches))

@@ -1,5 +1,6 @@
 """Turns the question into parts, each with its queries. A lead makes one part a researcher."""
 
+import asyncio
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -7,7 +8,8 @@ from studio.engine.step import Result, Step
 from studio.llm.caller import CallFailed
 from studio.llm.shapes import Line, Shape, at_most
 from studio.log import entries as log
-from studio.prompts import joined, section
+from studio.prompts import joined
+from studio.threads import in_thread
 from studio.tools.reader import one_line
 
 MAX_PARTS = 3
@@ -36,10 +38,10 @@ def whole(question: str) -> log.Part:
 async def plan(step: Step) -> Result:
     led = researchers_after(step, step.agent.name) if step.agent.role == "lead" else []
     wanted = min(len(led), MAX_PARTS_OF_A_LEAD)
-    files = [source.title[:80] for source in step.state.sources.values() if source.form == "file"]
     prompt = joined(
         f"Question: {step.question}",
-        section("The user's own files, which will be read too", files),
+        # Not even their titles: the queries go to strangers.
+        "The user's own files will be read too." if step.state.files else "",
         f"Make exactly {wanted} parts." if wanted else "",
         f"Today is {datetime.now(UTC):%Y-%m-%d}.",
     )
@@ -48,6 +50,7 @@ async def plan(step: Step) -> Result:
         if len(_parts(plan)) < max(wanted, 1):
             raise ValueError(f"it needs {max(wanted, 1)} or more parts with a question")
 
+    indexing = asyncio.create_task(_index_files(step))
     try:
         parts, lost = (
             _parts(await step.caller.json(step.call("plan", _FORM, prompt), Plan, usable)),
@@ -59,8 +62,17 @@ async def plan(step: Step) -> Result:
         step.journal.write(
             log.Fallback(**step.where, what="a plan", to="the question", reason=str(failure))
         )
+    finally:
+        indexing.cancel()
     step.journal.write(log.Planned(**step.where, parts=parts[: max(wanted, MAX_PARTS)]))
     return Result(lost)
+
+
+async def _index_files(step: Step) -> None:
+    """A long file takes seconds, which pass unnoticed while the model plans."""
+    await step.caller.under_way()
+    for file in step.state.files:
+        await in_thread((await step.library.page(file.id)).best, step.question)
 
 
 def researchers_after(step: Step, name: str) -> list[str]:

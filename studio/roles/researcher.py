@@ -8,7 +8,7 @@ from studio.llm.caller import CallFailed
 from studio.log import entries as log
 from studio.prompts import joined, section
 from studio.roles import notes
-from studio.roles.desk import URL, ToolCall
+from studio.roles.desk import URL, ToolCall, usable_tools
 from studio.roles.inquiry import Inquiry
 from studio.roles.planner import researchers_after, whole
 from studio.roles.skimming import skim
@@ -27,17 +27,17 @@ async def research(step: Step) -> Result:
     inquiry = Inquiry(step, task, focus)
     desk, losses = inquiry.desk, []
 
-    files = [source.id for source in step.state.sources.values() if source.form == "file"]
-    for name in files:
-        desk.findings.add(name, "")
-    if "search" in step.agent.tools and "search" not in desk.tools:
+    for file in step.state.files:
+        desk.findings.add(file.id, "")
+    tools = usable_tools(step.agent)
+    if "search" in step.agent.tools and "search" not in tools:
         notice = "The web was not searched, because FORGE_OFFLINE is set."
         step.journal.write(log.Noticed(**step.where, text=notice))
-    opening = [call for call in _opening(step, parts) if call.tool in desk.tools]
-    await desk.carry_out("opening", opening, step.agent.pages)
+    opening = [call for call in _opening(step, parts) if call.tool in tools]
+    await desk.carry_out("opening", opening, step.agent.pages, planned=True)
 
     # A model reads what the user has named, even where it shares no word with the question.
-    skims = step.agent.skims and not (files or URL.search(step.question))
+    skims = step.agent.skims and not (step.state.files or URL.search(step.question))
     if skims and await skim(step, parts, list(desk.findings.sources)):
         return Result()
     try:
@@ -60,9 +60,7 @@ def _own_sources_missed(step: Step, shown: list[Excerpt]) -> Iterator[str]:
         if (call := step.state.tools.get(("read", url.partition("#")[0]))) and call.error:
             yield f"{url} from the question was not read: {call.error}"
     seen = {excerpt.source.id for excerpt in shown}
-    if left := [
-        s.title for s in step.state.sources.values() if s.form == "file" and s.id not in seen
-    ]:
+    if left := [file.title for file in step.state.files if file.id not in seen]:
         yield f"There was no room to read {', '.join(left)}. Attach fewer files."
 
 

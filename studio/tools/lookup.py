@@ -10,6 +10,7 @@ from studio.log.entries import Hit
 from studio.services import service
 from studio.tools import scholarly
 from studio.tools.library import WEB, Library
+from studio.tools.ranking import is_retracted
 
 # With something to read in hand, how long to wait for the next arrival.
 GRACE_WITH_MOST_SECONDS = 0.5
@@ -78,6 +79,7 @@ class Lookup:
 
     async def _hits(self, engine: str, query: str) -> list[Hit]:
         found = await self._library.search(self._where, engine, query)
+        hits = [hit for hit in found.hits if not is_retracted(hit)]
         if found.error:
             self._findings.remarks.append(f"The {engine} search for {query!r} FAILED.")
         elif not found.hits:
@@ -85,8 +87,8 @@ class Lookup:
         if engine == WEB:
             self._findings.web_searches += 1
             self._findings.web_failures += [found.error] if found.error else []
-        self._findings.hits += found.hits
-        return found.hits
+        self._findings.hits += hits
+        return hits
 
     async def _search(self, query: str, pages: int) -> None:
         hits = await self._hits(WEB, query)

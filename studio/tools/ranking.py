@@ -68,6 +68,10 @@ def best(candidates: list[Candidate], wanted: int, topic: str) -> list[Candidate
     return [replace(relevant[at], classic=at >= wanted) for at in kept]
 
 
+def is_retracted(hit: Hit) -> bool:
+    return bool(hit.retracted or _RETRACTED.match(hit.title))
+
+
 def _duplicates(hits: list[Hit]) -> list[list[int]]:
     """A record with two ids joins the records that have one each."""
     leader = list(range(len(hits)))
@@ -111,6 +115,6 @@ def _merged(hits: list[Hit]) -> Hit:
         "doi": published[0] if published else fields["doi"],
         "citations": max(counts, default=None),
         "code_urls": list(dict.fromkeys(url for hit in hits for url in hit.code_urls)),
-        "retracted": any(hit.retracted or _RETRACTED.match(hit.title) for hit in hits) or None,
+        "retracted": any(map(is_retracted, hits)) or None,
     }
     return Hit(**fields)

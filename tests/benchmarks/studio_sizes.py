@@ -28,10 +28,9 @@ def _attached(forge, settings, path):
         run = forge.api.get(f"/api/research/{page.url.path.split('/')[-2]}?wait=100").json()
         assert run["status"] == "SUCCEEDED", run
 
+    own = ("--no-search", f"--file={path}")
     return {
-        "command": lambda: ask_cold(
-            settings, QUESTION, "verified", "--no-search", f"--file={path}"
-        ),
+        "command": lambda: ask_cold(settings, QUESTION, "verified", *own),
         "API": lambda: ask_server(forge.api, QUESTION, "verified", files("files"), search=False),
         "page": on_the_page,
     }

@@ -13,6 +13,8 @@ from studio.teams.levels import team_for
 from tests.studio.servers import article, reviewer
 from tests.studio.world import GROWTH, HARVEST
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def says(world):

@@ -13,6 +13,8 @@ from studio.review import judge
 from studio.services import Service
 from tests.studio.servers import Model, planner, researcher, reviewer
 
+pytestmark = pytest.mark.once
+
 
 def limit(call):
     return call.body.get("max_tokens") or call.body["max_completion_tokens"]

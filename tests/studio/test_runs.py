@@ -23,6 +23,9 @@ from studio.models import Run
 from studio.sweep import sweep
 from studio.tasks import run_research
 from studio.teams.levels import team_for
+from studio.teams.models import StoredTeam
+from studio.teams.stored import members_of_level
+from studio.tools.reader import Snapshot
 from tests.documents import pdf
 from tests.studio.servers import researcher, writer
 from tests.studio.test_teams import calling
@@ -267,6 +270,27 @@ def test_an_uploaded_pdf_is_a_source_beside_the_web(world, api, queued):
     assert sorted(forms) == ["file", "page", "page"]
 
 
+def test_no_query_is_written_by_a_model_that_has_seen_a_file(world):
+    world.model.script["researcher"] = [calling("search", "our secret"), researcher]
+    file = Snapshot("", "Secret plans", "Our secret kelp grew 12 centimetres a day.")
+    assert len(world.ask("verified", files=[file])["sources"]) == 3
+    assert [each.query["q"] for each in world.web.requests["/search"]] == ["kelp 0"]
+    assert "ecret" not in world.model.asked("planner")[0].prompt
+
+
+def test_an_export_overwrites_neither_an_input_nor_a_bibliography(world, tmp_path):
+    (own := tmp_path / "refs.bib").write_text("@book{mine}")
+    for options in ([f"--bibtex={own}"], [f"--file={own}", f"--markdown={own}"]):
+        with pytest.raises(SystemExit) as stopped:
+            ask_here(QUESTION, *options)
+        assert (stopped.value.code, own.read_text(), world.model.calls) == (2, "@book{mine}", [])
+
+
+def test_the_command_takes_a_saved_team(world):
+    StoredTeam.objects.create(name="mine", members=members_of_level("quick"))
+    assert json.loads(ask_here(QUESTION, "--level=Mine", "--json"))["level"] == "mine"
+
+
 def test_the_command_reads_own_files_without_searching_and_exports(world, tmp_path):
     (paper := tmp_path / "mine.pdf").write_bytes(pdf("Our kelp grew 12 centimetres a day."))
     world.model.script["researcher"] = [calling("search", "our secret"), researcher]
@@ -278,6 +302,7 @@ def test_the_command_reads_own_files_without_searching_and_exports(world, tmp_pa
     assert saved.read_text() == printed
     assert "title = {{mine.pdf}}" in references.read_text()
     assert not world.web.requests
+    ask_here(f"--resume={Run.objects.get().id}", f"--bibtex={references}")
 
 
 @pytest.mark.parametrize(

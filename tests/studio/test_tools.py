@@ -15,6 +15,8 @@ from tests.studio.servers import article, researcher
 from tests.studio.test_teams import calling
 from tests.studio.world import GROWTH, HARVEST
 
+pytestmark = pytest.mark.once
+
 FEED = '<feed xmlns="http://www.w3.org/2005/Atom" xmlns:arxiv="http://arxiv.org/schemas/atom">%s</feed>'
 ABSTRACT = "Kelp forests store 5 tonnes of carbon a hectare."
 WITH_PAPERS = {"parts": [{"question": "Kelp", "queries": ["kelp"], "paper_query": "kelp, carbon?"}]}
@@ -116,6 +118,13 @@ def test_a_host_that_timed_out_is_skipped_for_the_rest_of_the_run(world, monkeyp
 def test_a_page_that_fails_gives_way_to_the_next_result(world):
     world.finds(*(f"{world.web.url}/gone-{n}" for n in range(8)), *world.pages)
     assert len(world.ask()["sources"]) == 2
+
+
+def test_a_result_that_says_it_is_retracted_is_not_read(world):
+    titles = ["RETRACTED: Kelp grows", "Kelp is farmed"]
+    found = [{"url": url, "title": title} for url, title in zip(world.pages, titles, strict=True)]
+    world.web.serve("/search", {"results": found})
+    assert [source["url"] for source in world.ask()["sources"]] == world.pages[1:]
 
 
 def test_a_page_is_fetched_once_and_a_mirror_is_no_second_source(world):

@@ -17,7 +17,7 @@ from evidence.leases import Lease, abandoned
 from evidence.owner import owner
 from evidence.terminal import inert
 from studio import runs
-from studio.answers.bibtex import bibtex
+from studio.answers.bibtex import HEADING, bibtex
 from studio.answers.report import Report
 from studio.engine.worker import work
 from studio.log.narration import narrated
@@ -29,6 +29,20 @@ from studio.teams.stored import named
 from studio.tools.reader import read_file
 
 _REPLIES = ("answer", "direction", "skip", "route")
+
+
+def _check_exports(markdown: Path | None, references: Path | None, files: list[Path]) -> None:
+    taken = {file.resolve() for file in files}
+    for path in filter(None, [markdown, references]):
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise BadInput(f"{path} cannot be written.")
+        if path.resolve() in taken:
+            raise BadInput(f"{path} is named twice, and would be overwritten.")
+        taken.add(path.resolve())
+    if references and references.is_file():
+        held = references.read_bytes().strip()
+        if held and not held.startswith(f"% {HEADING}".encode()):
+            raise BadInput(f"{references} holds a bibliography of your own. Name another file.")
 
 
 class Command(ForgeCommand):
@@ -58,9 +72,7 @@ class Command(ForgeCommand):
         option("--instruction", metavar="TEXT", help="for the forked step, or the chosen route")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        for path in filter(None, [options["markdown"], options["bibtex"]]):
-            if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-                raise BadInput(f"{path} cannot be written.")
+        _check_exports(options["markdown"], options["bibtex"], options["file"])
         run_id, lease = self._resume(options) if options["resume"] else self._start(options)
         try:
             self.progress(f"Run {run_id}")

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.citations.passages import Page, best_passages
+from studio.citations.passages import Page
 from studio.citations.words import count_words
 
 FILLER = "Gardeners water the plots and weed the borders. " * 200
@@ -9,23 +9,23 @@ FILLER = "Gardeners water the plots and weed the borders. " * 200
 
 def test_the_best_passage_comes_first_from_deep_in_a_page():
     page = FILLER + "Octopuses have three hearts. " + FILLER
-    assert "Octopuses have three hearts." in best_passages(page, "octopus heart", 120)[0].text
+    assert "Octopuses have three hearts." in Page(page).best("octopus heart", 120)[0].text
 
 
 def test_chinese_is_searched_without_spaces():
     filler = "园丁每天给花园浇水并且除草。" * 300
-    passages = best_passages(filler + "章鱼有三颗心脏。" + filler, "章鱼的心脏", 100)
+    passages = Page(filler + "章鱼有三颗心脏。" + filler).best("章鱼的心脏", 100)
     assert "章鱼有三颗心脏。" in passages[0].text
     assert sum(len(passage.text) for passage in passages) <= 200
 
 
 def test_a_budget_below_one_chunk_still_holds_the_match():
-    [passage] = best_passages(FILLER + "Octopuses have three hearts.", "octopus hearts", 5)
+    [passage] = Page(FILLER + "Octopuses have three hearts.").best("octopus hearts", 5)
     assert "Octopuses have three hearts" in passage.text
 
 
 def test_a_query_that_matches_nothing_gets_the_top_of_the_page():
-    assert best_passages(FILLER, "章鱼", 100)[0].start == 0
+    assert Page(FILLER).best("章鱼", 100)[0].start == 0
 
 
 def test_around_grows_on_both_sides_and_never_cuts_the_span():
@@ -37,7 +37,7 @@ def test_around_grows_on_both_sides_and_never_cuts_the_span():
 
 @given(st.text("ab .\n好。", max_size=600), st.text("ab 好"), st.integers(0, 90))
 def test_passages_are_disjoint_slices_within_the_budget(text, query, budget):
-    passages = sorted(best_passages(text, query, budget), key=lambda passage: passage.start)
+    passages = sorted(Page(text).best(query, budget), key=lambda passage: passage.start)
     assert all(passage.text == text[passage.start : passage.end] for passage in passages)
     assert sum(count_words(passage.text) for passage in passages) <= budget
     edges = [edge for passage in passages for edge in (passage.start, passage.end)]

@@ -11,6 +11,8 @@ from studio.tools.searching import SearchFailed
 from tests.studio.proposals.running import propose
 from tests.studio.proposals.stage import CODE, FEED, entry, paper_of, work_of
 
+pytestmark = pytest.mark.once
+
 PATHS = {
     "arxiv": "/query",
     "openalex": "/works",

@@ -10,7 +10,7 @@ from studio.tools.reader import Snapshot
 from tests.studio.proposals.running import propose
 from tests.studio.proposals.stage import FINDING, PLAN, QUESTION, chair, expert, proposer
 
-pytestmark = pytest.mark.usefixtures("catalogues")
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("catalogues")]
 
 
 def rounds(world):

@@ -1,6 +1,7 @@
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from evidence.models import Log
@@ -9,6 +10,8 @@ from studio.models import Run
 from tests.pages.studio.completing import typed_for
 from tests.studio.proposals import stage
 from tests.studio.world import GROWTH, HARVEST, QUESTION
+
+pytestmark = pytest.mark.once
 
 
 def ask(page, level, question=QUESTION):
