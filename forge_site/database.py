@@ -30,7 +30,7 @@ def ensure_migrated() -> None:
         return
     with locks.exclusive("migrate"):
         if _stamp() not in enough:
-            _refuse_a_newer_database(set(ours))
+            _refuse_what_is_not_ours(set(ours))
             call_command("migrate", verbosity=0, skip_checks=True)
             with connection.cursor() as cursor:
                 place = "COMMENT ON TABLE django_migrations IS '{}'"
@@ -46,10 +46,20 @@ def _stamp() -> int:
         return int(cursor.fetchone()[0] or 0)
 
 
-def _refuse_a_newer_database(ours: set[tuple[str, str]]) -> None:
+def _refuse_what_is_not_ours(ours: set[tuple[str, str]]) -> None:
     from django.db.migrations.recorder import MigrationRecorder
 
     applied = MigrationRecorder(connection).applied_migrations()
+    # DATABASE_URL is a common name, which a shell may hold for some other program.
+    known = ("django_", "auth_", *(f"{app}_" for app in _APPS))
+    foreign = [
+        name for name in connection.introspection.table_names() if not name.startswith(known)
+    ]
+    if foreign and not applied.keys() & ours:
+        raise Unavailable(
+            f"DATABASE_URL names a database with another program's tables ({foreign[0]}). "
+            "Give Forge an empty one, or unset it."
+        )
     if unknown := sorted(f"{app}.{name}" for app, name in applied.keys() - ours if app in _APPS):
         raise Unavailable(
             f"A newer Forge has migrated this database ({unknown[0]}). Upgrade Forge."

@@ -86,7 +86,7 @@ def _beat() -> None:
 
 def _repeat(seconds: float, *chores: Callable[[], object]) -> None:
     def for_ever() -> None:
-        while not leases.draining.is_set():
+        while True:
             for chore in chores:
                 try:
                     chore()
@@ -95,7 +95,7 @@ def _repeat(seconds: float, *chores: Callable[[], object]) -> None:
                     logger.error("%s failed: %s", chore.__module__, error, exc_info=ours)
                     connection.close()
             locks.rest()
-            leases.draining.wait(seconds)
+            time.sleep(seconds)
 
     threading.Thread(target=for_ever, name="chores", daemon=True).start()
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import httpx2
 
+from forge_site import accounts
 from tests.missions.lab import FORGE
 
 
@@ -20,7 +21,8 @@ class Server:
             text=True,
         )
         announced = json.loads("".join(self.process.stdout.readline() for _ in range(4)))
-        self.url, self.sign_in = announced["url"], announced["sign_in"]
+        self.url = announced["url"]
+        self.sign_in = announced["sign_in"] or accounts.sign_in_link()  # A team's prints none.
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}

@@ -33,7 +33,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """The pool's own check sleeps longer after each dead one, and a restart kills them all."""
         while True:
             if self.pool and not self.pool.get_stats().get("pool_available") and _trouble.is_set():
-                # The pool would wait, and not say why. A dead server or a wrong password shows here.
+                # The pool would wait, and not say why. A dead server or bad password shows here.
                 self.Database.connect(**conn_params).close()
                 _trouble.clear()
             connection = super().get_new_connection(conn_params)

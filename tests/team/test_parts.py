@@ -6,6 +6,7 @@ import random
 import threading
 from pathlib import Path
 
+import psycopg
 import pytest
 import yaml
 from django.db import connection
@@ -105,6 +106,19 @@ def test_a_database_that_a_newer_forge_migrated_is_left_alone(transactional_db, 
             database.ensure_migrated()
     finally:
         recorder.record_unapplied("missions", "9999_later")
+
+
+def test_another_programs_database_is_left_alone_and_one_that_is_down_is_named(tmp_path):
+    with services.Postgres() as postgres:
+        url = postgres.create("shop")
+        with psycopg.connect(url, autocommit=True) as shop:
+            shop.execute("CREATE TABLE orders ()")
+            foreign = forge("token", home=tmp_path, DATABASE_URL=url)
+            tables = shop.execute("SELECT count(*) FROM pg_stat_user_tables").fetchone()
+    down = forge("token", home=tmp_path, DATABASE_URL=url)
+
+    assert (foreign.returncode, "(orders)" in foreign.stderr, tables) == (3, True, (1,))
+    assert (down.returncode, "Connection refused" in down.stderr) == (3, True)
 
 
 def test_in_compose_only_the_broker_reaches_docker_and_it_has_no_secret():
