@@ -32,7 +32,9 @@ def collect_with_no_grace():
     garbage.collect(grace=timedelta(), force=True)
 
 
-def test_all_that_each_feature_stored_still_opens_after_gc(lab, world, client, monkeypatch):
+def test_all_that_each_feature_stored_still_opens_after_gc(
+    new_store, lab, world, client, monkeypatch
+):
     monkeypatch.setattr(preparations, "_ring", lambda *_: None)
     (lab.folder / "data.csv").write_text("1,2\n")
     draft = repair.broken(lab, inputs=[{"path": "data.csv", "source": "data.csv"}])
