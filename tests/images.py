@@ -48,6 +48,13 @@ def base_image():
     return (folder / "digest").read_text(), {path.stem: path for path in folder.glob("*.blob")}
 
 
+def spare_assembling():
+    """An environment that names no base then starts from this one, which was made the same way."""
+    from missions.environments import remembered
+
+    remembered.keep(remembered.key("assembled", PYTHON), registered_base())
+
+
 def registered_base():
     """The base as an Image. Only the first call in a process reads its layers."""
     from django.forms import model_to_dict

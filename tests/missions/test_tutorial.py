@@ -8,8 +8,7 @@ from django.conf import settings
 
 from broker.client import Broker
 from missions import examples
-from missions.environments import remembered
-from tests.images import PYTHON
+from tests.images import spare_assembling
 from tests.missions.lab import FORGE, commit
 
 
@@ -22,8 +21,7 @@ def test_the_tutorials_commands_verify_and_replay_the_packaged_example(lab):
         name: (example / name).read_bytes() for name in ("regress.py", "longley.csv", "note.md")
     }
     commit(lab.folder / "study", files)
-    # The tests' base stands in for the one that `forge init` would assemble in the same way.
-    remembered.once(remembered.key("assembled", PYTHON), lambda: lab.image, print)
+    spare_assembling()
     env = {"PAPER": "study/note.md", "SCRIPT": "regress.py"}
     env["PATH"] = os.pathsep.join([str(Path(FORGE).parent), os.environ["PATH"]])
 

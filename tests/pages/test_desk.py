@@ -71,6 +71,7 @@ def test_a_damaged_diff_is_not_shown_and_cannot_be_approved_there(signed_in, lab
     assert 'value="approve"' not in shown
 
 
+@pytest.mark.once  # a team's web process has no broker
 @pytest.mark.parametrize("call", ["get", "post"])
 def test_a_broker_that_is_down_is_a_message(signed_in, monkeypatch, tmp_path, call):
     (tmp_path / "file").touch()

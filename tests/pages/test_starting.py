@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from missions import preparations
 from missions.models import Mission, Preparation
+from tests.images import spare_assembling
 from tests.missions.lab import PAPER, commit
 from tests.pages import cases
 
@@ -101,6 +102,7 @@ def test_a_failed_trial_says_why_and_leads_back_to_what_was_typed(send, signed_i
 
 
 def test_the_empty_list_offers_the_packaged_example(send, signed_in):
+    spare_assembling()
     assert 'action="/missions/new/example"' in signed_in.get("/missions/").text
     send(here(send("/missions/new/example")))
     assert Mission.objects.get().title.startswith("Longley")

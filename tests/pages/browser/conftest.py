@@ -1,5 +1,7 @@
 """One server and one browser for each file of tests. Each test gets fresh rows and cookies."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from forge_site import accounts
@@ -14,8 +16,10 @@ def root(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(django_db_setup, root):
-    with running_server(root) as running:
+def server(django_db_setup, django_db_blocker, root):
+    with ExitStack() as stack:
+        with django_db_blocker.unblock():
+            running = stack.enter_context(running_server(root))
         yield running
 
 
