@@ -105,9 +105,10 @@ class Cache:
         return Image(self.configs.path(digest.removeprefix("sha256:")))
 
     def install(self, image: Image, backend: Backend) -> None:
+        layers = list(map(self._layers.path, image.layers))
         with making((backend.name, image.name)):
-            if not backend.has_image(image):
-                layers = [self._layers.path(layer) for layer in image.layers]
+            # If they were not fetched, the back end had the image; asking again takes time.
+            if all(map(Path.exists, layers)) and not backend.has_image(image):
                 backend.add_image(image, layers, self.scratch)
 
     def checkout(self, source: Source) -> checkouts.Checkout:

@@ -32,15 +32,15 @@ class Supervisor:
             raise DiskFull
         host = threading.Thread(target=self._watch_host, args=[disk])
         host.start()
-        looks: list[Callable[[], Stop | None]] = [
-            box.limit_hit,
-            lambda: "disk" if disk.exceeded_now(box.processes) else None,
-        ]
-        for look in looks:
-            threading.Thread(target=self._keep_looking, args=[look]).start()
+        threading.Thread(target=self._keep_looking, args=[box.limit_hit]).start()
+
+        def disk_hit() -> Stop | None:
+            return "disk" if disk.exceeded_now(box.processes) else None
+
         try:
             box.start()
             began = time.monotonic()
+            threading.Thread(target=self._keep_looking, args=[disk_hit]).start()
             threading.Thread(target=self._kill_when_due, args=[box, disk, timeout]).start()
             exit_code = box.wait(stdout, stderr)
             seconds = time.monotonic() - began
