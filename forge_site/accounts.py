@@ -41,8 +41,7 @@ def issue(
         raise Forbidden(f"{user.username} is a {roles.role_of(user)}; a token cannot be more.")
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise BadInput(f"A token lasts from 1 to {MAX_DAYS} days.")
-    now, lifetime = timezone.now(), timedelta(days) if days else LIFETIMES.get(kind)
-    Token.objects.filter(kind__in=LIFETIMES, expires_at__lt=now).delete()
+    lifetime = timedelta(days) if days else LIFETIMES.get(kind)
     secret = f"forge_{secrets.token_urlsafe(32)}"
     Token.objects.create(
         user=user,
@@ -50,7 +49,7 @@ def issue(
         name=name,
         scope=scope or scopes[-1],
         sha256=_hash(secret),
-        expires_at=now + lifetime if lifetime else None,
+        expires_at=timezone.now() + lifetime if lifetime else None,
     )
     return secret
 

@@ -15,7 +15,7 @@ ANONYMOUS_A_MINUTE = 1200
 BAD_TOKENS_A_MINUTE = 120
 BAD_LINKS_A_QUARTER = 20
 GUESSES_A_QUARTER = 10  # at one account's password, from one address or known browser
-ALL_GUESSES_A_QUARTER = 100  # from one address; and at one account, from unknown browsers
+ALL_GUESSES_A_QUARTER = 100  # from one address; and at one account
 
 DEVICE_COOKIE, DEVICE_SECONDS = "forge_device", 365 * 24 * 3600
 
@@ -68,7 +68,11 @@ def guess(request: HttpRequest, username: str) -> list[Counter]:
     """
     device = request.get_signed_cookie(DEVICE_COOKIE, None, f":{username}", DEVICE_SECONDS)
     if device:
-        counters = [Counter(f"device {device}", GUESSES_A_QUARTER, QUARTER)]
+        counters = [
+            Counter(f"device {device}", GUESSES_A_QUARTER, QUARTER),
+            # Whoever once knew the password may have gathered any number of these cookies.
+            Counter(f"known guesses at {username}", ALL_GUESSES_A_QUARTER, QUARTER),
+        ]
     else:
         # In this order: what one address is refused does not count against the account.
         counters = [
