@@ -1,18 +1,28 @@
 # A team server on one machine. See docs/operations.md.
 name: research-forge
 
-x-forge: &forge
-  image: research-forge
+x-service: &service
   restart: unless-stopped
+  logging: {driver: local} # It rotates, as the default does not.
+
+x-confined: &confined
+  <<: *service
+  image: research-forge
+  pull_policy: never
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-forge: &forge
+  <<: *confined
   env_file: .env
-  environment: &environment
+  environment:
     DATABASE_URL: postgresql://forge:${POSTGRES_PASSWORD:?Set it in deploy/.env}@postgres/forge
-    REDIS_URL: redis://redis
+    REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in deploy/.env}@redis
     FORGE_LOG_LEVEL: ${FORGE_LOG_LEVEL:-INFO}
     FORGE_BROKER_SOCKET: /run/forge-broker/socket
+    # A proxy on this machine arrives from the gateway of `outside`.
+    FORGE_TRUSTED_PROXIES: ${FORGE_TRUSTED_PROXIES:-172.30.77.1}
   networks: [services, outside]
   stop_grace_period: 40s
   depends_on:
@@ -23,48 +33,43 @@ services:
   web:
     <<: *forge
     build: {context: .., dockerfile: deploy/Dockerfile}
-    environment:
-      <<: *environment
-      # A proxy on this machine arrives from the gateway of `outside`.
-      FORGE_TRUSTED_PROXIES: 172.30.77.1
-    ports: ["127.0.0.1:${FORGE_PORT:-8000}:8000"]
+    # The same port inside and outside, since sign-in links name it.
+    command: [forge, serve, --no-workers, --host=0.0.0.0, "--port=${FORGE_PORT:-8000}"]
+    ports: ["127.0.0.1:${FORGE_PORT:-8000}:${FORGE_PORT:-8000}"]
     volumes: ["home:/var/lib/forge"]
 
   worker:
     <<: *forge
-    pull_policy: never
     command: [forge, worker]
     volumes: ["home:/var/lib/forge", "broker-socket:/run/forge-broker:ro"]
 
-  # Alone in reaching Docker. It has no network, and none of the settings or secrets.
+  # Alone in reaching Docker. It has no network, and is given none of the settings or secrets.
   broker:
-    image: research-forge
-    pull_policy: never
-    restart: unless-stopped
-    init: true
-    user: "0:10000"
+    <<: *confined
+    # Sandboxes run as this user too, so it needs no capability to watch them.
+    user: forge-broker
+    group_add: ["${DOCKER_GID:?Set it in deploy/.env}"]
     network_mode: none
     command:
       - forge-broker
-      - ${FORGE_BROKER_FOLDER:-/var/lib/forge-broker}
+      - &folder ${FORGE_BROKER_FOLDER:-/var/lib/forge-broker}
       - --socket=/run/forge-broker/socket
       - --backend=docker
-    # With these it can see a sandbox's processes and cgroup, and so say which limit was hit.
+    # Without these it would miss a refused fork, and disk held by deleted files.
     pid: host
     uts: host
     cgroup: host
-    cap_add: [SYS_PTRACE]
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
       - /sys/fs/cgroup:/sys/fs/cgroup:ro
       - broker-socket:/run/forge-broker
       # The engine mounts workspaces from here, so the path must be the same on both sides.
-      - ${FORGE_BROKER_FOLDER:-/var/lib/forge-broker}:${FORGE_BROKER_FOLDER:-/var/lib/forge-broker}
+      - {type: bind, source: *folder, target: *folder, bind: {create_host_path: false}}
     stop_grace_period: 90s
 
   postgres:
+    <<: *service
     image: postgres:17
-    restart: unless-stopped
     environment:
       POSTGRES_USER: forge
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in deploy/.env}
@@ -76,9 +81,10 @@ services:
       retries: 60
 
   redis:
+    <<: *service
     image: redis:7
-    restart: unless-stopped
-    command: [redis-server, --save, "", --protected-mode, "no"]
+    # The host's own users can reach even an internal network.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set it in deploy/.env}"]
     networks: [services]
 
 networks:
