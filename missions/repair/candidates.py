@@ -14,7 +14,7 @@ from django.db import transaction
 from evidence import store
 from evidence.blobs import CHUNK, DamagedBlob
 from evidence.bundle import signing
-from evidence.git_objects import KINDS
+from evidence.git_objects import object_header, with_checksum
 from evidence.leases import Lease
 from evidence.patches.applying import Candidate, apply, unified
 from evidence.patches.diffs import as_bytes, as_text, without_authors
@@ -76,7 +76,7 @@ def commit(attempt: Attempt, lease: Lease) -> Source:
     if candidate.commit_sha != patch.commit_sha:
         raise DamagedBlob(patch.sha256, "does not give the commit that was approved")
     source = sources.stored(candidate.commit_sha) or sources.register(
-        candidate.commit_sha, store.put_chunks(_extended_pack(base, candidate)).sha256
+        candidate.commit_sha, store.put_chunks(with_checksum(_pack_body(base, candidate))).sha256
     )
     with transaction.atomic():
         lifecycle.hold(attempt, lease)
@@ -84,14 +84,6 @@ def commit(attempt: Attempt, lease: Lease) -> Source:
             state=Operation.State.DONE, result={"commit_sha": source.pk}, blobs=[patch.sha256]
         )
     return source
-
-
-def _extended_pack(base: Source, candidate: Candidate) -> Iterator[bytes]:
-    digest = hashlib.sha1()
-    for chunk in _pack_body(base, candidate):
-        digest.update(chunk)
-        yield chunk
-    yield digest.digest()
 
 
 def _pack_body(base: Source, candidate: Candidate) -> Iterator[bytes]:
@@ -103,14 +95,8 @@ def _pack_body(base: Source, candidate: Candidate) -> Iterator[bytes]:
             yield (chunk := pack.read(min(left, CHUNK)))
             left -= len(chunk)
         pack.read()  # the old checksum; reading it completes the store's check
-    codes = {kind: code for code, kind in KINDS.items()}
     for kind, data in candidate.objects.values():
-        header, size = [codes[kind] << 4 | len(data) & 15], len(data) >> 4
-        while size:
-            header[-1] |= 128
-            header.append(size & 127)
-            size >>= 7
-        yield bytes(header) + zlib.compress(data)
+        yield object_header(kind, len(data)) + zlib.compress(data)
 
 
 def as_mail(approval: Approval) -> bytes:
