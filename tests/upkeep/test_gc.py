@@ -132,7 +132,11 @@ def test_a_file_stored_again_as_gc_deletes_it_is_there_afterwards(new_store, mon
 
 
 @pytest.mark.once
-def test_the_hourly_trim_bounds_the_cache_and_spares_what_is_in_use(new_store, settings, tmp_path):
+def test_the_hourly_trim_bounds_the_cache_and_spares_what_is_in_use(
+    new_store, settings, tmp_path, monkeypatch
+):
+    asked = []  # A real trim would cost later tests their unpacked image.
+    monkeypatch.setattr(caches, "broker", asked.append)
     settings.FORGE_HOME, settings.FORGE_SCRATCH = tmp_path, tmp_path / "scratch"
     mirrors = {"locked": 9, "oldest": 8, "older": 7, "old": 6, "fresh": 0}
     days = {tmp_path / "cache/git" / name: number for name, number in mirrors.items()}
@@ -153,6 +157,7 @@ def test_the_hourly_trim_bounds_the_cache_and_spares_what_is_in_use(new_store, s
         assert len(left()) == len(days)
         settings.FORGE_CACHE_BYTES = 350_000
         caches.trim()
+    assert asked == [350_000]
     assert left() == {"locked", "old", "fresh", "busy"}
 
 

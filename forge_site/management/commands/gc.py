@@ -20,14 +20,15 @@ class Command(ForgeCommand):
         )
 
     def handle(self, dry_run: bool, force: bool, **_: Any) -> None:
+        limit = settings.FORGE_CACHE_BYTES
         files = garbage.collect(dry_run=dry_run, force=force)
         rows = expiry.expire(dry_run=dry_run)
         trimmed = {
-            "downloads": caches.downloads(settings.FORGE_CACHE_BYTES, dry_run=dry_run),
+            "downloads": caches.downloads(limit, dry_run=dry_run),
             "scratch": caches.scratch(dry_run=dry_run),
         }
         try:
-            trimmed["broker"] = caches.broker(settings.FORGE_CACHE_BYTES, dry_run=dry_run)
+            trimmed["broker"] = caches.broker(limit, dry_run=dry_run)
         except Unavailable as fault:
             self.progress(f"The broker's cache was not trimmed: {fault}")
         freed = files.freed_bytes + sum(cache.freed_bytes for cache in trimmed.values())
