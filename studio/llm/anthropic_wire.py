@@ -5,7 +5,7 @@ import httpx2
 from anthropic.types import OutputConfigParam
 
 from studio.llm.shapes import unbounded
-from studio.llm.wire import Reply, Request, broken, refusal
+from studio.llm.wire import Reply, Request, broken, refusal, tls
 from studio.services import Service
 
 
@@ -13,7 +13,11 @@ class AnthropicWire:
     def __init__(self, provider: Service) -> None:
         # Always with a key: without one, the SDK looks for credentials of its own.
         self._client = anthropic.AsyncAnthropic(
-            api_key=provider.key or "none", base_url=provider.url, max_retries=0, timeout=None
+            api_key=provider.key or "none",
+            base_url=provider.url,
+            max_retries=0,
+            timeout=None,
+            http_client=anthropic.DefaultAsyncHttpxClient(verify=tls()),
         )
         self._messages = self._client.messages
 

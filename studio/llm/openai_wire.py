@@ -7,7 +7,7 @@ import httpx2
 import openai
 
 from studio.llm.shapes import unbounded
-from studio.llm.wire import Reply, Request, broken, refusal
+from studio.llm.wire import Reply, Request, broken, refusal, tls
 from studio.services import Service
 
 
@@ -15,7 +15,11 @@ class OpenAIWire:
     def __init__(self, provider: Service) -> None:
         self._provider = provider
         self._client = openai.AsyncOpenAI(
-            api_key=provider.key or "none", base_url=provider.url, max_retries=0, timeout=None
+            api_key=provider.key or "none",
+            base_url=provider.url,
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls()),
         )
         self._completions = self._client.chat.completions
 

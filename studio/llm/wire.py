@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
+from ssl import SSLContext
 from typing import Any, Protocol
 
 from studio.services import redacted, seconds_to_wait
@@ -52,6 +54,14 @@ class Wire(Protocol):
         """Fill in `reply`, calling `heard` at each sign of progress. Raises Failure."""
 
     async def close(self) -> None: ...
+
+
+@cache
+def tls() -> SSLContext:
+    """Shared, as loading the certificates takes each new client 20 ms."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 class Kind(Enum):

@@ -80,8 +80,11 @@ def records() -> dict[str, Record]:
 def totals(since: datetime | None) -> list[dict[str, Any]]:
     """For each model and tool, over the runs created since then. The most called come first."""
     tallies = Tally.objects.filter(Q(run__created_at__gte=since) if since else Q())
-    sums = tallies.values("provider", "name").annotate(*map(Sum, _SUMS), Max("most_seconds"))
-    rows = [{key.partition("__")[0]: value for key, value in row.items()} for row in sums]
+    sums: list[Any] = [*(Sum(name) for name in _SUMS), Max("most_seconds")]
+    rows: list[dict[str, Any]] = [
+        {key.partition("__")[0]: value for key, value in row.items()}
+        for row in tallies.values("provider", "name").annotate(*sums)
+    ]
     for row in rows:
         row["unpriced"] = row["calls"] - row["priced"]
         row["mean_seconds"] = row["seconds"] / row["ended"] if row["ended"] else None

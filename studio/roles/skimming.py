@@ -13,7 +13,7 @@ from studio.prompts import in_turns, tokens
 from studio.roles import notes
 from studio.threads import in_thread
 
-CHUNKS_OF_A_PAGE = 4  # for each part
+CHUNKS_OF_A_PAGE = 6  # for each part
 LABEL_TOKENS = 20
 
 
@@ -24,30 +24,29 @@ class Chunk(NamedTuple):
 
 
 async def skim(step: Step, parts: Sequence[log.Part], sources: Sequence[str]) -> bool:
-    """Notes the best passages, if they bear on every part and come from two pages. Says if so."""
+    """Notes the best passages. Says whether they bear on every part, and come from two pages."""
     pages = {name: await step.library.page(name) for name in sources}
-    chosen = await in_thread(_best, pages, parts, step.agent.source_tokens)
-    quoted = {chunk.source for chunk in chosen}
-    if sum(step.state.sources[name].form == "page" for name in quoted) < 2:
-        return False
-    names = [notes.keep(step, each.source, pages[each.source].text, each.span) for each in chosen]
-    text = "Code picked the quotes by their words, so some may be beside the point."
-    step.journal.write(log.Posted(**step.where, text=text, quotes=names))
-    return True
-
-
-def _best(pages: Mapping[str, Page], parts: Sequence[log.Part], budget: float) -> list[Chunk]:
-    # One index over all pages, as the scores of separate ones cannot be compared.
-    chunks = [Chunk(name, *each) for name, page in pages.items() for each in page.chunk_terms]
-    index = Index([chunk.terms for chunk in chunks])
-    ranked = [_ranked(chunks, index, part) for part in parts]
+    ranked = await in_thread(_rankings, pages, parts)
+    # What the writer has room for, less the share of the parts that are left to the model.
+    writer = next(agent for agent in step.team.agents if agent.role in ("writer", "proposer"))
+    budget = writer.source_tokens * sum(map(bool, ranked)) / len(parts)
     chosen: dict[str, Chunk] = {}
-    for chunk in in_turns(ranked) if all(ranked) else ():
+    for chunk in in_turns(ranked):
         text = " ".join(pages[chunk.source].text[slice(*chunk.span)].split())
         if text not in chosen and (cost := tokens(text) + LABEL_TOKENS) <= budget:
             chosen[text] = chunk
             budget -= cost
-    return list(chosen.values())
+    if names := [notes.keep(step, c.source, pages[c.source].text, c.span) for c in chosen.values()]:
+        text = "Code picked these quotes by their words, so some may be beside the point."
+        step.journal.write(log.Posted(**step.where, text=text, quotes=names))
+    return all(ranked) and step.state.pages_read >= 2
+
+
+def _rankings(pages: Mapping[str, Page], parts: Sequence[log.Part]) -> list[list[Chunk]]:
+    # One index over all pages, as the scores of separate ones cannot be compared.
+    chunks = [Chunk(name, *each) for name, page in pages.items() for each in page.chunk_terms]
+    index = Index([chunk.terms for chunk in chunks])
+    return [_ranked(chunks, index, part) for part in parts]
 
 
 def _ranked(chunks: Sequence[Chunk], index: Index, part: log.Part) -> list[Chunk]:

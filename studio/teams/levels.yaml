@@ -22,7 +22,7 @@ quick:
     - &writer
       name: writer
       role: writer
-      source_tokens: 1300
+      source_tokens: 1900
       prompt: >-
         You write for a researcher. Give the answer first, then the evidence. Be brief and exact,
         and say where the evidence is thin or conflicts.

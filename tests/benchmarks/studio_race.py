@@ -32,7 +32,7 @@ from tests.benchmarks.studio_stage import (
 from tests.benchmarks.wice import evidence_kept, load
 from tests.studio.servers import Model, Site, article, results
 
-SEED, PAGES, SLOW_PAGES, SLOW_SECONDS = 1, 20, 2, 10
+SEED, PAGES, SLOW_PAGES, SLOW_SECONDS = 2, 20, 2, 10
 TIMED_ONE_IN = 5
 SOURCE = r"<source (S\d+)[^>]*>(.*?)</source>"
 

@@ -206,12 +206,12 @@ def test_quick_stays_within_20000_prompt_characters_however_greedy_the_model(wor
 
     world.finds(*map(page, range(20)))
     part = {"question": "How fast does giant kelp grow at sea? " * 9, "queries": ["kelp", "sea"]}
+    uncovered = {"question": "Otters " * 40, "queries": ["otters", "urchins"]}
     world.model.always = {
-        "planner": {"parts": [part] * 5},
+        "planner": {"parts": [part, part, uncovered, part, part]},
         "researcher": lambda call: calling("search", "more kelp")(call) | {"summary": "So. " * 500},
     }
-    # With an address in the question, the researcher's model is called.
-    assert world.ask(question=f"Does {world.web.url}/0 hold?")["status"] == "SUCCEEDED"
+    assert world.ask()["status"] == "SUCCEEDED"
     assert len(world.model.calls) == 4
     assert sum(len(call.system + call.prompt) for call in world.model.calls) <= 20_000
 
