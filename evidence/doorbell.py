@@ -3,7 +3,6 @@
 import logging
 from typing import Any
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
@@ -27,11 +26,11 @@ def ring(task: Any, row_id: object, queue: str) -> None:
         send()
 
 
-def unanswered(unfinished: QuerySet[Any]) -> list[Any]:
+def unanswered(unfinished: QuerySet[Any], workers: int) -> list[Any]:
     """The oldest rows that nobody holds, as many as this process has idle workers for."""
     rows = unfinished.order_by("created_at").values_list("pk", flat=True)
     if not rows.exists():
         return []
     leases.abandoned(unfinished)
     busy = unfinished.filter(~leases.free(), lease_owner=leases.this_process()).count()
-    return list(rows.filter(leases.free())[: max(settings.FORGE_WORKERS - busy, 0)])
+    return list(rows.filter(leases.free())[: max(workers - busy, 0)])

@@ -22,7 +22,7 @@ from evidence.errors import Refusal
 from forge_site.celery import MISSION_QUEUES, QUEUES, app
 from forge_site.status import pulse
 from forge_site.upkeep import caches, orphans
-from missions import hosts, placement
+from missions import hosts, placement, preparations
 from missions.models import Host
 from missions.sweep import sweep as sweep_missions
 from studio import tasks
@@ -52,7 +52,7 @@ def start() -> None:
 
 
 def _start_worker(queue: str) -> None:
-    queues, threads = [queue], settings.FORGE_WORKERS
+    queues, threads = [queue], settings.FORGE_WORKERS if queue == "studio" else preparations.AT_ONCE
     if queue in MISSION_QUEUES:
         # Placement bounds these by CPU and memory, so threads must never be what runs out.
         queues, threads = [queue, placement.own_queue(queue)], 32 * (os.cpu_count() or 1) + 8

@@ -24,6 +24,7 @@ from missions.reach import Progress, Reach
 Status = Preparation.Status
 UNFINISHED = (Status.PENDING, Status.RUNNING)
 MAX_TRIES = 3
+AT_ONCE = 8  # in one process
 logger = logging.getLogger(__name__)
 
 
@@ -134,5 +135,5 @@ def run(preparation_id: str) -> None:
 
 def sweep() -> None:
     unfinished = Preparation.objects.filter(status__in=UNFINISHED)
-    for preparation_id in doorbell.unanswered(unfinished):
+    for preparation_id in doorbell.unanswered(unfinished, AT_ONCE):
         _ring(preparation_id)
