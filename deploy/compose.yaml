@@ -19,7 +19,6 @@ x-forge: &forge
   environment:
     DATABASE_URL: postgresql://forge:${POSTGRES_PASSWORD:?Set it in deploy/.env}@postgres/forge
     REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in deploy/.env}@redis
-    FORGE_LOG_LEVEL: ${FORGE_LOG_LEVEL:-INFO}
     FORGE_BROKER_SOCKET: /run/forge-broker/socket
     # A proxy on this machine arrives from the gateway of `outside`.
     FORGE_TRUSTED_PROXIES: ${FORGE_TRUSTED_PROXIES:-172.30.77.1}

@@ -129,7 +129,10 @@ def test_in_compose_only_the_broker_reaches_docker_and_it_has_no_secret():
         "broker"
     ]
     assert (broker["network_mode"], broker.keys() & {"environment", "env_file"}) == ("none", set())
-    assert not any(volume.startswith("home:") for volume in broker["volumes"])
+    assert "home:" not in str(broker["volumes"])
+    # It sees the host's processes, and as their user or with a capability could read their secrets.
+    assert (broker["user"], broker["cap_drop"]) == ("forge-broker", ["ALL"])
+    assert not broker.keys() & {"cap_add", "privileged"}
 
 
 def test_under_systemd_only_the_broker_reaches_docker_and_it_has_no_secret():
