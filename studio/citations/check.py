@@ -1,7 +1,7 @@
 """Checks one claim against the sources it cites. Code can object; it cannot certify."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -21,6 +21,7 @@ from studio.citations.words import language, terms
 PASSAGE_WORDS = 600
 # An uncited source is named only for a figure in the few lines that fit the claim best.
 _OTHER_WORDS = 120
+_OTHERS_SEARCHED = 20
 _PLACES_PER_FIGURE = 2
 
 
@@ -183,9 +184,12 @@ def _written(text: str, figure: Figure) -> str:
     return text[figure.span.start - figure.negative : figure.span.end]
 
 
-def _on_the_subject(words: str, sources: Sequence[Source]) -> Iterator[Source]:
-    """A quick sieve. Pages in another language cannot be told apart by their words."""
+def _on_the_subject(words: str, sources: Sequence[Source]) -> list[Source]:
+    """A quick sieve, best first. Pages in another language cannot be told apart by their words."""
     asked, spoken = roots(terms(words)), language(words)
-    for source in sources:
-        if len(asked & source.page.roots) >= len(asked) / 3 or source.page.language != spoken:
-            yield source
+    shared = [(len(asked & source.page.roots), source) for source in sources]
+    return [
+        source
+        for count, source in sorted(shared, key=lambda pair: -pair[0])
+        if count >= len(asked) / 3 or source.page.language != spoken
+    ][:_OTHERS_SEARCHED]

@@ -1,11 +1,11 @@
 """What `forge citations` takes out of a file."""
 
-import io
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from evidence.errors import BadInput, TooLarge
-from studio.citations.sentences import without_markers
+from studio.citations.sentences import LINE, without_markers
 
 MAX_FILE_BYTES = 200 << 20
 MAX_CLAIM_CHARACTERS = 5000
@@ -34,10 +34,10 @@ class Claim:
             )
 
 
-def json_lines_claims(text: str) -> list[tuple[Claim, str]]:
+def json_lines_claims(text: str) -> Iterator[tuple[Claim, str]]:
     """Each claim with the text of its source."""
-    lines = enumerate(io.StringIO(text, newline=None), 1)
-    return [_claim(number, line) for number, line in lines if line.strip()]
+    lines = enumerate((line[0] for line in LINE.finditer(text)), 1)
+    return (_claim(number, line) for number, line in lines if line.strip())
 
 
 def _claim(number: int, line: str) -> tuple[Claim, str]:

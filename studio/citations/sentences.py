@@ -33,7 +33,7 @@ _STOP = re.compile(
 NUMBERS = r"[1-9]\d{0,2}(?: ?[,;，、–-] ?[1-9]\d{0,2}){0,50}"
 _NUMBERED = re.compile(rf" ?[\[【]\^?{NUMBERS}[\]】]")
 _NEXT = re.compile(r"\s+(\w*\S?)")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _PREFIX = re.compile(
     r"[ \t>]*(?P<block>(?P<heading>#{1,6})[ \t]+|[-*+•][ \t]+|\d{1,3}(?:[.)][ \t]+|、))?"
 )
@@ -89,7 +89,7 @@ def _trimmed(text: str, start: int, end: int) -> Iterator[Span]:
 def _blocks(markdown: str) -> Iterator[Span]:
     paragraph: Span | None = None
     fence = ""
-    for line in _LINE.finditer(markdown):
+    for line in LINE.finditer(markdown):
         prefix = _PREFIX.match(markdown, *line.span())
         assert prefix  # It matches the empty string.
         content = markdown[prefix.end() : line.end()]

@@ -24,7 +24,8 @@ def _attached(forge, settings, path):
 
     def on_the_page():
         asked = {"question": QUESTION, "level": "verified"}
-        page = forge.post_form("/studio/new/", data=asked, files=files("attachments"))
+        body = {"data": asked, "files": files("attachments"), "follow_redirects": True}
+        page = forge.post_form("/studio/new/", **body)
         run = forge.api.get(f"/api/research/{page.url.path.split('/')[-2]}?wait=100").json()
         assert run["status"] == "SUCCEEDED", run
 

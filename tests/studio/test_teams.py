@@ -83,6 +83,8 @@ def test_deep_has_three_researchers_at_once_who_share_a_board_and_their_pages(wo
         return calling("search", f"more on {part}")(call) | {"summary": f"News of {part}"}
 
     world.model.script["researcher"] = [first_round] * 3
+    # Whichever post is a teammate's latest, the last to start its second round sees it.
+    world.model.always["researcher"] = {"quotes": [], "summary": "News of Part, at last"}
     run = world.ask("deep")
     assert run["status"] == "SUCCEEDED"
     assert {post["text"] for post in world.logged("board.posted")} >= {
