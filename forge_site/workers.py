@@ -36,15 +36,14 @@ logger = logging.getLogger(__name__)
 
 
 def start() -> None:
-    pulse.record()  # Placement needs the broker's size before the first message.
+    _try(pulse.record)  # Placement needs the broker's size before the first message.
     for queue in QUEUES:
         _start_worker(queue)
     pulse.watched_thread("beat", _beat)
     pulse.watched_thread("courier", courier.run_for_ever)
     if telegram.switched_on():
         pulse.watched_thread("telegram", polling.run_for_ever)
-    pulse.record()
-    locks.rest()
+    _try(pulse.record)
     doorbell.ring(tasks.watch_balance, True, "chores")  # The key may have changed.
     _repeat(min(SWEEP_SECONDS, hosts.report_seconds()), pulse.record, sweep_missions, sweep_runs)
     _repeat(settings.FORGE_LEASE_SECONDS, orphans.reap)
@@ -84,17 +83,21 @@ def _beat() -> None:
         time.sleep(SWEEP_SECONDS)
 
 
+def _try(*chores: Callable[[], object]) -> None:
+    for chore in chores:
+        try:
+            chore()
+        except Exception as error:
+            ours = not isinstance(error, Error | Refusal | OSError)
+            logger.error("%s failed: %s", chore.__module__, error, exc_info=ours)
+            connection.close()
+    locks.rest()
+
+
 def _repeat(seconds: float, *chores: Callable[[], object]) -> None:
     def for_ever() -> None:
         while True:
-            for chore in chores:
-                try:
-                    chore()
-                except Exception as error:
-                    ours = not isinstance(error, Error | Refusal | OSError)
-                    logger.error("%s failed: %s", chore.__module__, error, exc_info=ours)
-                    connection.close()
-            locks.rest()
+            _try(*chores)
             time.sleep(seconds)
 
     threading.Thread(target=for_ever, name="chores", daemon=True).start()

@@ -50,6 +50,8 @@ def _checks() -> Iterator[tuple[str, Callable[[], Finding]]]:
 def _sandbox() -> Finding:
     works, detail = vitals.outcome(vitals.sandbox)
     fix = "Start Docker, or on Linux install bubblewrap. Check FORGE_SANDBOX too."
+    if settings.FORGE_BROKER_SOCKET:
+        fix = "Start forge-broker, or run this on a host with workers: a web host needs no broker."
     return Finding("ok", detail) if works else Finding("failing", detail, fix)
 
 

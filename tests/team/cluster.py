@@ -50,9 +50,9 @@ class Process:
     def has_said(self, text):
         return text.encode() in self.log.read_bytes()[self.offset :]
 
-    def ready(self):
+    def ready(self, *, supervised=False):
         def said():
-            assert self.running.poll() is None, self.log.read_text()[-3000:]
+            assert supervised or self.running.poll() is None, self.log.read_text()[-3000:]
             return self.has_said("Working as") or self.has_said("Serving")
 
         eventually(said, 180)

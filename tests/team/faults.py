@@ -3,19 +3,38 @@
 import os
 import signal
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 
 LEASE_SECONDS = 2
 
 
+@contextmanager
+def supervised(processes):
+    """As under a service manager: one that starts during an outage exits, and is started again."""
+    over = threading.Event()
+
+    def supervise():
+        while not over.wait(0.2):
+            for process in processes:
+                process.revive()
+
+    supervisor = threading.Thread(target=supervise)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        over.set()
+        supervisor.join()
+
+
 def kill(process):
-    process.kill()
-    process.start()
+    process.send(signal.SIGKILL)
 
 
 def pause(process):
-    process.ready().send(signal.SIGSTOP)
+    process.ready(supervised=True).send(signal.SIGSTOP)
     time.sleep(LEASE_SECONDS * 2)
     process.send(signal.SIGCONT)
 

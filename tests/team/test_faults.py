@@ -86,6 +86,7 @@ def test_nothing_is_lost_or_done_twice(profile, tmp_path):
     ):
         world.model.latency = 0.3
         hosts, processes, troubles = profile(cluster, disk)
+        cluster.enter_context(faults.supervised({cluster.web, *processes}))
         hail = [one for _ in range(ROUNDS) for one in chance.sample(troubles, len(troubles))]
         work = [
             partial(submit, cluster, chance.choice([4, 4, 4, 3, "crash"]), chance.random())
@@ -101,8 +102,6 @@ def test_nothing_is_lost_or_done_twice(profile, tmp_path):
                 batch[0].result()  # so that the fault finds work under way
                 time.sleep(chance.uniform(0, 0.8))
                 trouble()
-                for process in processes:
-                    process.revive()
             asked = dict(future.result() for future in accepted)
             missions = [cluster.settled(id_, 900) for id_, kind in asked.items() if kind]
             runs = [answer(cluster, id_) for id_, kind in asked.items() if not kind]
