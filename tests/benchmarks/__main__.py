@@ -29,9 +29,14 @@ def measure(group, options):
     import django
 
     django.setup()
+    from django.conf import settings
+    from django.db import connection
+
     from forge_site.database import ensure_migrated
     from missions import sandbox
 
+    if settings.FORGE_TEAM:
+        connection.creation.create_test_db(verbosity=0, serialize=False)
     ensure_migrated()
     with tempfile.TemporaryDirectory(prefix="forge-benchmark-") as folder:
         options.folder = Path(folder)

@@ -8,7 +8,7 @@ from tests.benchmarks.measuring import run, timed, watched_row
 from tests.benchmarks.serving import served
 from tests.benchmarks.table import Row
 from tests.documents import pdf
-from tests.missions.lab import FORGE, Lab, commit
+from tests.missions.lab import FORGE, Lab, commit, eventually
 
 RESULT = "Final model: accuracy {}, recall {}, kappa {}"
 rng = random.Random(1)
@@ -39,6 +39,13 @@ def _logs(table):
         yield name, "\n".join(lines)[: 10**7].rpartition("\n")[0] + f"\n{end}\n"
 
 
+def _guided(forge, typed):
+    progress = forge.post_form("/missions/new/", data=typed).headers["location"]
+    following = eventually(lambda: forge.pages.get(progress).headers.get("location"), 300)
+    assert following.endswith("/claims/"), following
+    forge.pages.get(following).raise_for_status()
+
+
 def rows(options):
     lab = Lab(options.folder)
     lab.run("print('accuracy: 0.8')")  # the broker unpacks the image
@@ -61,3 +68,6 @@ def rows(options):
             yield Row(f"{size}: `POST /v1/papers`", timed(upload))
             freeze = partial(forge.prepare, "/v1/specs/freeze", json={"spec": frozen})
             yield Row(f"{size}: `POST /v1/specs/freeze`", timed(freeze))
+            typed = {"repository": f"{count}-0", "command": "cat log", "image": lab.image.digest}
+            seconds = timed(partial(_guided, forge, typed | {"paper": f"{count}.pdf"}))
+            yield Row(f"{size}: the guided page, from its form to the claims", seconds)

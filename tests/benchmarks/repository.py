@@ -32,6 +32,7 @@ def _on(backend, folder, small, floor):
         again, empty = side_by_side(
             partial(forge.verify, large), partial(forge.verify, small), rounds=5
         )
-        yield Row(f"The same commit again, {backend}", again, "the empty experiment", empty, 1.5)
+        work = f"The same commit again, {backend}, " + ("a copy" if os.geteuid() else "an overlay")
+        yield Row(work, again, "the empty experiment", empty, 1.5)
         work = f"Peak memory of any process: that repository, {backend}"
         yield Row(work, peak_mb(forge.process), unit="MB", target=200)

@@ -52,5 +52,6 @@ def rows(options):
             yield forge.get(f"{size}: `GET /v1/missions/ID`", f"/v1/missions/{first}")
             yield forge.get(f"{size}: the mission's page", f"/missions/{first}/")
             yield forge.get(f"{size}: comparing", f"/missions/{first}/compare/{second}/", 2)
+            yield forge.get(f"{size}: the page's export", f"/missions/{first}/export", 1)
             drop = partial(forge.post_form, "/missions/verify/", files={"bundle": file})
             yield Row(f"{size}: the page that verifies", timed(drop))

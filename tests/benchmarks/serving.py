@@ -44,7 +44,9 @@ class Served:
     def post_form(self, path, **body):
         self.pages.get(path)
         token = next(c.value for c in self.pages.cookies.jar if "csrf" in c.name)
-        return self.pages.post(path, headers={"X-CSRFToken": token}, **body).raise_for_status()
+        answer = self.pages.post(path, headers={"X-CSRFToken": token}, **body)
+        assert not answer.is_error, answer.text
+        return answer
 
     def get(self, work, path, rounds=5):
         client = self.api if path.startswith(("/v1/", "/api/", "/metrics")) else self.pages
