@@ -13,6 +13,7 @@ from broker.activity import Activity
 from broker.errors import BrokerError, NoSandbox, as_fault
 from broker.jobs import Jobs
 from broker.protocol import Job, Status
+from broker.space import Space
 from broker.wire import Channel, Hangup
 
 _STALLED_UPLOAD_SECONDS = 300
@@ -111,6 +112,7 @@ class Daemon:
             cpus=chosen.cpus,
             memory_mb=chosen.memory_mb,
             gpus=chosen.gpus,
+            disk_full=Space(self._jobs.cache.scratch).full,
             images=[f"sha256:{sha256}" for sha256 in self._jobs.cache.configs.names()],
             jobs=self._jobs.summaries(self._attended),
         )

@@ -128,6 +128,7 @@ class RunningJob(TypedDict):
     phase: str  # as in Progress, or "finished" until it is acknowledged
     image_digest: str
     seconds: float
+    failed: bool  # it ended in a fault of ours, and has no result
     attended: bool  # whether a client is inside `Broker.attending` for it
 
 
@@ -138,6 +139,7 @@ class Status(TypedDict):
     cpus: int
     memory_mb: int
     gpus: bool
+    disk_full: bool
     images: list[str]
     jobs: list[RunningJob]
 

@@ -139,6 +139,7 @@ class Record:
             phase="finished" if self.finished else self.phase,
             image_digest=self.bare["image_digest"],
             seconds=(self._ended if self.finished else time.monotonic()) - self._began,
+            failed=bool(self.fault),
             attended=attended,
         )
 

@@ -1,8 +1,10 @@
 """A queue's message only says that a row has work. One that is lost is made good by a sweep."""
 
 import logging
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
@@ -15,6 +17,7 @@ def ring(task: Any, row_id: object, queue: str) -> None:
     """Inside a transaction, once it has committed."""
 
     def send() -> None:
+        import_module(settings.FORGE_CELERY_APP)  # Without it, Celery would dial its own default.
         try:
             task.apply_async([str(row_id)], queue=queue)
         except Exception as error:  # Kombu passes on some of its transport's own errors.

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -24,7 +26,9 @@ _in_hand: dict["Lease", bool] = {}  # whether a drain waits for it
 
 class Leased(models.Model):
     lease_epoch = models.PositiveIntegerField(default=0)
-    lease_owner = models.CharField(max_length=300, blank=True)  # host:pid; empty once handed back
+    lease_owner = models.CharField(
+        max_length=300, blank=True
+    )  # machine:pid; empty once handed back
     lease_takeovers = models.PositiveIntegerField(default=0)  # from holders that died or stalled
     lease_expires_at = models.DateTimeField(null=True, blank=True)
 
@@ -65,12 +69,24 @@ def free() -> Q:
     return Q(lease_expires_at=None) | Q(lease_expires_at__lte=timezone.now())
 
 
+@cache
+def _machine() -> str:
+    """Where a process id means one process. Clones and containers may share a host name."""
+    name = socket.gethostname()
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+        name += f"/{boot}/{os.stat('/proc/self/ns/pid').st_ino}"
+    return name
+
+
 def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
+    return f"{_machine()}:{os.getpid()}"
 
 
 def claim(unfinished: QuerySet[Any], pk: Any, **changes: Any) -> Lease | None:
     """Take the row if it is among `unfinished` and nobody holds it."""
+    # With a join the conditions become a subquery, which PostgreSQL does not check a second time.
+    assert len(unfinished.query.alias_map) <= 1, "two claims could both succeed"
     if draining.is_set():
         return None
     let_go = Q(lease_expires_at=None) | Q(lease_owner="")
@@ -136,9 +152,7 @@ def drain(seconds: float) -> None:
 def abandoned(unfinished: QuerySet[Any]) -> QuerySet[Any]:
     """Rows whose lease has run out. A dead process of this host is not waited for."""
     now = timezone.now()
-    here = unfinished.filter(
-        lease_owner__startswith=f"{socket.gethostname()}:", lease_expires_at__gt=now
-    )
+    here = unfinished.filter(lease_owner__startswith=f"{_machine()}:", lease_expires_at__gt=now)
     for owner in set(here.values_list("lease_owner", flat=True)):
         if not _alive(int(owner.rpartition(":")[2])):
             here.filter(lease_owner=owner).update(lease_expires_at=now)

@@ -99,6 +99,7 @@ if REDIS_URL := profiles.redis_url(env):
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_impatient, "global_keyprefix": "forge:", "max_retries": 0}
     CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+    CELERY_BROKER_CHANNEL_ERROR_RETRY = True  # A Redis with a full disk refuses writes for a time.
     CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     CHANNEL_LAYERS = {
@@ -126,6 +127,7 @@ else:
             "OPTIONS": {"MAX_ENTRIES": 100_000},
         }
     }
+FORGE_CELERY_APP = "forge_site.celery"  # loaded only by a process that queues something
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None

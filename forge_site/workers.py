@@ -69,7 +69,15 @@ def _start_worker(queue: str) -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    pulse.watched_thread(queue, worker.start)
+
+    def consume() -> None:
+        try:
+            worker.start()
+        finally:
+            logger.critical("The %s worker has ended, so this process must start again.", queue)
+            stop(status=3)
+
+    pulse.watched_thread(queue, consume)
     while not ready.wait(10):
         logger.warning("The %s worker is waiting for its queue. Check REDIS_URL.", queue)
 
@@ -103,7 +111,7 @@ def _repeat(seconds: float, *chores: Callable[[], object]) -> None:
     threading.Thread(target=for_ever, name="chores", daemon=True).start()
 
 
-def stop(number: int = signal.SIGTERM, *_: object) -> NoReturn:
+def stop(number: int = signal.SIGTERM, *_: object, status: int = 0) -> NoReturn:
     """SIGTERM lets work in hand finish for a while. Ctrl-C, or a second signal, does not.
 
     Experiments go on in the broker either way, and this host's next start picks them up.
@@ -117,7 +125,7 @@ def stop(number: int = signal.SIGTERM, *_: object) -> NoReturn:
         logger.warning("Work in hand is left to run out its lease: %s", error)
     finally:
         sys.stdout.flush()
-        os._exit(0)
+        os._exit(status)
 
 
 def stop_on_signals() -> None:

@@ -38,7 +38,7 @@ class Execution:
         self.log = LiveLog(self.mission.pk)
         self.clock = time.monotonic()
         self.cancelled = False
-        self.idle = False  # for a whole tick
+        self.fault: Exception | None = None  # the first; jobs under way are still seen through
 
     @property
     def over_budget(self) -> bool:
@@ -52,9 +52,11 @@ class Execution:
         # More would only queue at the broker, ahead of other people's missions.
         width = max(2, os.cpu_count() or 1)
         with feed.subscribed(self.mission.pk, lambda: self.inbox.put(None)):
-            while self.phases or (waiting and not self.cancelled and not self.over_budget):
+            while self.phases or waiting:
                 stopping = self.cancelled or self.over_budget
-                while waiting and len(self.phases) < width and not stopping:
+                if stopping or self.fault:
+                    waiting.clear()
+                while waiting and len(self.phases) < width:
                     operation = waiting.popleft()
                     command = commands[operation.repeat - 1]
                     job = jobs.job_for(operation.key, self.mission.spec, command, self.source)
@@ -64,9 +66,14 @@ class Execution:
                 # Repeated each tick: a job that is still being handed over cannot be cancelled yet.
                 for operation in self.phases if stopping else ():
                     sandbox.broker().cancel(operation.key)
-                self._take_message()
+                if self.phases:
+                    self._take_message()
         if self.cancelled:
             raise lifecycle.Cancelled
+        if self.fault:
+            with suppress(BrokerError):
+                ledger.lose_what_has_no_result(self.attempt.task, self.lease)
+            raise self.fault
 
     def _work(self, operation: Operation, job: Job, seed: str | None) -> None:
         try:
@@ -77,12 +84,10 @@ class Execution:
 
     def _take_message(self) -> None:
         message: Message = None
-        if self.idle:
+        if self.inbox.empty():
             locks.rest()
-        self.idle = True
         with suppress(Empty):
             message = self.inbox.get(timeout=TICK_SECONDS)
-            self.idle = False
             if message is None:
                 self.cancelled = Mission.objects.filter(
                     pk=self.mission.pk, status=Status.CANCELLING
@@ -91,11 +96,13 @@ class Execution:
             raise LeaseLost(self.attempt.pk)
         now = time.monotonic()
         if {"setup", "run"} & set(self.phases.values()):
-            self.mission.working_seconds += now - self.clock
+            # A longer gap is a stall of this process, during which the sandbox may have ended.
+            self.mission.working_seconds += min(now - self.clock, 4 * TICK_SECONDS)
         self.clock = now
         match message:
-            case (_, Exception() as error):
-                raise error
+            case (operation, Exception() as error):
+                del self.phases[operation]
+                self.fault = self.fault or error
             case (operation, Run() as run):
                 self._record(operation, run)
             case (operation, progress) if isinstance(progress, dict):
@@ -121,8 +128,9 @@ class Execution:
                 result=run.model_dump(mode="json"),
                 blobs=sorted(set(run.files.values())),
             )
-            spent = self.mission.working_seconds
-            Mission.objects.filter(pk=self.mission.pk).update(working_seconds=spent)
+            if not (lost or self.fault):  # Time that a fault of ours wasted is not charged.
+                spent = self.mission.working_seconds
+                Mission.objects.filter(pk=self.mission.pk).update(working_seconds=spent)
             self.log.flush(now=True)
             ended = RunEnded(
                 repeat=operation.repeat,
@@ -132,4 +140,4 @@ class Execution:
             )
             events.append(self.mission.pk, ended)
         if lost:
-            raise BrokerError("The broker died while the experiment ran.")
+            self.fault = self.fault or BrokerError("The broker died while the experiment ran.")

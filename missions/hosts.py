@@ -57,7 +57,9 @@ def report(threads: list[str]) -> None:
         return
     facts: dict[str, Any] = {"threads": threads, "seen_at": now, "fault": ""}
     try:
-        facts |= {"broker": sandbox.broker().status(), "working_at": now}
+        status = sandbox.broker().status()
+        fault = "The broker's disk is full." * status["disk_full"]
+        facts |= {"broker": status, "working_at": now, "fault": fault}
     except BrokerError as error:
         facts["fault"] = str(error)
     if shutil.disk_usage(settings.FORGE_HOME).free < FULL_BELOW_BYTES:
@@ -73,16 +75,20 @@ def heard() -> QuerySet[Host]:
     return Host.objects.filter(seen_at__gt=timezone.now() - SILENT_AFTER)
 
 
-def others() -> list[Host]:
-    """Those whose running experiments are still waited for."""
+def known() -> list[Host]:
+    """The others that have had a working broker, whether or not they are up now."""
     if not settings.FORGE_TEAM:
         return []
+    lately = Host.objects.filter(working_at__gt=timezone.now() - FORGOTTEN_AFTER)
+    return list(lately.exclude(name=this_host()))
+
+
+def others(among: list[Host] | None = None) -> list[Host]:
+    """Those whose running experiments are still waited for."""
     clock, patience = time.monotonic(), settings.FORGE_HOST_LOST_SECONDS
-    known = Host.objects.exclude(name=this_host()).exclude(working_at=None)
     # After a silence of our own the database may have been away, and they need time to speak.
-    unsure = (
-        clock - _own.reported > patience / 2 or clock - _own.steady_since < 3 * report_seconds()
-    )
-    if _own.row and unsure:
-        return list(known)
-    return list(known.filter(working_at__gt=timezone.now() - timedelta(seconds=patience)))
+    silent = clock - _own.reported > patience / 2
+    unsure = _own.row and (silent or clock - _own.steady_since < 3 * report_seconds())
+    since = timezone.now() - (FORGOTTEN_AFTER if unsure else timedelta(seconds=patience))
+    hosts = known() if among is None else among
+    return [host for host in hosts if host.working_at and host.working_at > since]

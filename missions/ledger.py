@@ -54,6 +54,15 @@ def plan_runs(attempt: Attempt, lease: Lease, repeats: int) -> list[Operation]:
     return sorted([*planned.values(), *new], key=lambda operation: operation.repeat)
 
 
+def lose_what_has_no_result(task: Task, lease: Lease) -> None:
+    """After a fault. A job that the broker neither runs nor keeps may then go to any host."""
+    held = [job["key"] for job in sandbox.broker().status()["jobs"] if not job["failed"]]
+    with transaction.atomic():
+        lease.write()
+        started = sandbox_runs(task).filter(state=Operation.State.STARTED)
+        started.exclude(key__in=held).update(state=Operation.State.LOST)
+
+
 def release_jobs(operations: QuerySet[Operation]) -> None:
     """Let this host's broker forget jobs whose results are committed, or no longer wanted."""
     settled = ~Q(state=Operation.State.STARTED) | Q(task__mission__status__in=ENDED)

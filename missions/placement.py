@@ -26,8 +26,8 @@ def own_queue(queue: str) -> str:
 
 def take_place(attempt: Attempt) -> bool:
     """The caller leaves it again."""
-    others = hosts.others()
-    waiting = _waiting(others) if others or _placed else [attempt]
+    known = hosts.known()
+    waiting = _waiting(known) if known or _placed else [attempt]
     with _lock:
         if attempt not in _chosen(waiting):
             return False
@@ -45,7 +45,7 @@ def fill() -> None:
     """Ring this host's own queues for all that it has room for."""
     if leases.draining.is_set():
         return
-    waiting = _waiting(hosts.others())
+    waiting = _waiting(hosts.known())
     with _lock:
         chosen = _chosen(waiting)
     for attempt in chosen:
@@ -62,24 +62,27 @@ def not_running_elsewhere(attempts: QuerySet[Attempt], others: list[Host]) -> Qu
     return attempts.exclude(Exists(started))
 
 
-def _suits(host: Host) -> Q:
-    if host.fault or not host.broker:
-        return Q(cpus=0)
-    fits = Q(memory_mb__lte=host.broker["memory_mb"])
-    return fits if host.broker["gpus"] else fits & Q(gpus=0)
+def _fits(host: Host) -> Q:
+    size = host.broker or {"memory_mb": 0, "gpus": False}
+    memory = Q(memory_mb__lte=size["memory_mb"])
+    return memory if size["gpus"] else memory & Q(gpus=0)
 
 
-def _waiting(others: list[Host]) -> list[Attempt]:
+def _waiting(known: list[Host]) -> list[Attempt]:
     """The oldest, and the shortest of the rest."""
+    others = hosts.others(known)
     due = Attempt.objects.filter(leases.free(), status__in=UNFINISHED, due_at__lte=timezone.now())
     ours = not_running_elsewhere(due, others).select_related("task")
     if own := hosts.own_row():
         started_here = Operation.objects.filter(
             task=OuterRef("task"), state=Operation.State.STARTED, broker=own.name
         )
-        # What suits no host is still taken, so that it ends and says why.
-        for other in others:
-            ours = ours.filter(_suits(own) | ~_suits(other) | Exists(started_here))
+        # What is too large for this host waits for one that it fits, even one that is down.
+        # What no host can run is still taken, so that it ends and says why.
+        for other in known:
+            better = own.fault and not other.fault and other in others
+            left = _fits(other) & (Q(cpus__gt=0) if better else ~_fits(own))
+            ours = ours.filter(~left | Exists(started_here))
     oldest = list(ours.order_by("task__created_at")[:LOOK_AHEAD])
     if len(oldest) < LOOK_AHEAD:
         return oldest

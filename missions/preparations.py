@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError, transaction
 
 from evidence import documents, doorbell, events, leases, logs, store
-from evidence.errors import Refusal
+from evidence.errors import Outage, Refusal
 from evidence.events import Entry
 from evidence.fields import validate
 from evidence.leases import LeaseLost
@@ -115,13 +115,13 @@ def run(preparation_id: str) -> None:
     with logs.about(preparation_id=preparation_id), suppress(LeaseLost), leases.renewing(lease):
         try:
             if lease.takeovers >= MAX_TRIES:
-                raise Refusal("The server stopped several times during this work. Send it again.")
+                raise Refusal("The server was interrupted several times. Send it again.")
             result = _WORK[preparation.kind](documents.load_json(preparation.request), progress)
             outcome = {"status": Status.SUCCEEDED, "result": json.dumps(result)}
+        except (Outage, OperationalError, InterfaceError):
+            raise  # The sweep queues it again.
         except Refusal as refusal:
             outcome = {"status": Status.FAILED, "detail": str(refusal)}
-        except (OperationalError, InterfaceError):
-            raise  # The sweep queues it again.
         except Exception:
             logger.exception("The preparation failed")
             outcome = {

@@ -20,7 +20,11 @@ class Server:
             stdout=subprocess.PIPE,
             text=True,
         )
-        announced = json.loads("".join(self.process.stdout.readline() for _ in range(4)))
+        try:
+            announced = json.loads("".join(self.process.stdout.readline() for _ in range(4)))
+        except BaseException:
+            self.process.kill()
+            raise
         self.url = announced["url"]
         self.sign_in = announced["sign_in"] or accounts.sign_in_link()  # A team's prints none.
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.signals import post_save
 from django.utils import timezone
 
@@ -17,7 +17,7 @@ from evidence.models import DeadLetter, Event
 from studio.deliveries import outbox, webhooks
 from studio.deliveries.errors import Undelivered
 from studio.deliveries.models import Delivery
-from studio.models import UNFINISHED
+from studio.models import UNFINISHED, Run
 from studio.telegram import announcements, api, messages
 
 IDLE_SECONDS = 2  # how soon the work of another process is noticed
@@ -30,7 +30,8 @@ logger = logging.getLogger(__name__)
 def pending() -> QuerySet[Delivery]:
     """Not those that still wait for their run."""
     unsent = Delivery.objects.filter(status=Delivery.Status.PENDING)
-    return unsent.exclude(run__status__in=UNFINISHED)
+    waiting = Run.objects.filter(pk=OuterRef("run_id"), status__in=UNFINISHED)
+    return unsent.filter(~Exists(waiting))
 
 
 def run_for_ever() -> None:
@@ -48,7 +49,7 @@ def run_for_ever() -> None:
             for delivery in next_in_line():
                 if (wait := (delivery.due_at - timezone.now()).total_seconds()) > 0:
                     seconds = min(seconds, wait)
-                elif delivery.pk not in sending:
+                elif delivery.pk not in sending and not leases.draining.is_set():
                     job = sending[delivery.pk] = pools[delivery.channel].submit(_try, delivery.pk)
                     job.add_done_callback(lambda _: outbox.bell.set())
         except Exception:

@@ -2,11 +2,16 @@ import base64
 import hashlib
 import hmac
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
+from evidence import leases
 from studio import runs
+from studio.deliveries import courier
 from studio.deliveries.models import Delivery
 from studio.engine.worker import work
 from studio.models import Run
@@ -78,3 +83,21 @@ def test_a_webhook_that_could_never_be_sent_starts_no_run(world, api, url, secre
     assert answer.status_code == 422
     assert reason in answer.json()["detail"]
     assert not Run.objects.exists()
+
+
+def test_of_two_couriers_only_one_gets_a_message(transactional_db):
+    messages = [Delivery.objects.create(key=n, channel="webhook").pk for n in range(30)]
+    together = threading.Barrier(2)
+
+    def claim_all(_):
+        won = []
+        for pk in messages:
+            together.wait()
+            won += [pk] * bool(leases.claim(courier.pending(), pk))
+        connection.close()
+        return won
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(claim_all, range(2))
+
+    assert sorted(first + second) == messages

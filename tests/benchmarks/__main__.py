@@ -19,7 +19,7 @@ from tests.benchmarks.table import HEADER
 SETS = {
     "targets": ["overhead", "cold", "repository", "memory", "studio_peer"],
     "tenfold": ["papers", "results", "crowd", "image", "studio_pages", "studio_sizes"],
-    "others": ["studio_speed", "proposal_speed", "citations_wice", "away"],
+    "others": ["studio_speed", "proposal_speed", "citations_wice", "away", "team"],
 }
 ROOT = Path(__file__).parents[2]
 

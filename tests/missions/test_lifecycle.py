@@ -121,12 +121,15 @@ def test_a_finished_experiment_is_picked_up_after_a_crash_and_not_run_again(lab,
     assert sandbox.broker().status()["jobs"] == []
 
 
-def test_a_run_that_the_broker_lost_is_run_again(lab):
-    attempt = lab.submit(lab.draft(f"import time; time.sleep(1.5); {PRINT}"))
+def test_runs_that_the_broker_lost_are_one_fault_and_cost_no_working_time(lab):
+    slow = f"import time; print('begun'); time.sleep(2); {PRINT}"
+    attempt = lab.submit(lab.draft(slow, repeats={"count": 2}))
     thread = in_thread(attempt)
-    eventually(lambda: "run.phase" in kinds(attempt.task.mission))
+    eventually(lambda: "run.output" in kinds(attempt.task.mission))
     sandbox.broker().stop()
     thread.join()
+    assert Mission.objects.get().working_seconds == 0
+    assert not Operation.objects.filter(state="STARTED").exists(), "so any host may take it"
     assert lab.finish(attempt).verdict == "VERIFIED"
     assert [a.status for a in attempt.task.attempts.all()] == ["RETRYABLE", "SUCCEEDED"]
 

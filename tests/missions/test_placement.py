@@ -64,9 +64,9 @@ def test_memory_is_not_overcommitted_and_a_large_mission_is_not_passed_for_ever(
     assert rung == [(large.pk, f"baseline.{hosts.this_host()}")]
 
 
-def test_a_mission_is_left_to_the_host_that_suits_it_unless_none_does(queue, team):
-    host("with-gpu", gpus=True)
-    host("large", memory_mb=65536)
+def test_a_mission_is_left_to_the_host_that_it_fits_even_while_that_is_down(queue, team):
+    host("with-gpu", fault="Its disk is full.", gpus=True)
+    host("large", silent=3600, memory_mb=65536)
     demands = [{"gpus": 1}, {"memory_mb": 32768}, {"gpus": 1, "memory_mb": 32768}]
 
     assert taken([queue(**demand) for demand in demands]) == [False, False, True]

@@ -130,6 +130,12 @@ class Redis(Service):
         with redis.Redis.from_url(self.url) as client:
             client.ping()
 
+    def refuse_writes(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.config_set("min-replicas-to-write", 1)
+            time.sleep(1.5)
+            client.config_set("min-replicas-to-write", 0)
+
     def flush(self):
         with redis.Redis.from_url(self.url) as client:
             client.flushall()

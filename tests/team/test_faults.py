@@ -63,7 +63,7 @@ def team(cluster, disk):
             *(partial(faults.kill, host.broker) for host in hosts),
             partial(faults.pause, workers[1]),
             cluster.redis.flush,
-            *[cluster.redis.restart, cluster.s3.restart] * FULL,
+            *[cluster.redis.restart, cluster.redis.refuse_writes, cluster.s3.restart] * FULL,
             cluster.postgres.restart,
             partial(faults.fill, disk),
         ],

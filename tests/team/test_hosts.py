@@ -27,7 +27,7 @@ Schedule.objects.create(next_at=timezone.now(), created_by=owner(), **asked)
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    patience = {"FORGE_LEASE_SECONDS": "3", "FORGE_HOST_LOST_SECONDS": "10"}
+    patience = {"FORGE_HOST_LOST_SECONDS": "10"}
     with World(SimpleNamespace(STUDIO_KEYS_AND_URLS={})) as world, BotApi() as bot:
         env = world.environment() | bot.environment() | patience
         with Cluster(tmp_path_factory.mktemp("team"), team=True, **env) as cluster:
@@ -113,6 +113,7 @@ def test_a_host_that_stays_away_is_replaced_and_stops_its_sandbox_when_it_return
 
 def test_a_chats_question_and_a_schedule_are_each_served_once(cluster):
     bot = cluster.bot
+    cluster.redis.refuse_writes()  # which must not end the queues' workers
     cluster.front.forge("shell", "-c", DUE_SCHEDULE)
     bot.write(f"/forge quick {QUESTION}")
 
@@ -121,6 +122,7 @@ def test_a_chats_question_and_a_schedule_are_each_served_once(cluster):
 
     assert len(cluster.world.model.asked("planner")) == 2
     assert [sum(sign in text for text in bot.texts()) for sign in ("Started", GROWTH)] == [1, 2]
+    assert [host.worker.running.poll() for host in cluster.hosts] == [None, None]
 
 
 def test_a_host_with_another_key_or_store_is_turned_away(cluster):
