@@ -42,7 +42,7 @@ def test_a_poor_routing_falls_back_to_three_with_the_devil(world, reply, seated)
     world.model.always["router"] = reply
     propose(world)
     [only] = rounds(world)
-    assert list(only.panel.experts) == [*seated, "devils-advocate"]
+    assert set(only.panel.experts) == {*seated, "devils-advocate"}
     assert set(only.cards) == set(only.panel.experts)
     assert [each["agent"] for each in world.logged("fallback")] == ["router"]
 

@@ -1,5 +1,6 @@
 """One server, one browser and one stand-in model for each file of tests."""
 
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -18,9 +19,12 @@ def outside():
 
 
 @pytest.fixture(scope="module")
-def server(django_db_setup, root, outside):  # noqa: F811
+def server(django_db_setup, django_db_blocker, root, outside):  # noqa: F811
     catalogues = Catalogues(outside.site())
-    with running_server(root, **outside.environment() | catalogues.environment) as running:
+    settings = outside.environment() | catalogues.environment
+    with ExitStack() as stack:
+        with django_db_blocker.unblock():  # A team server's sign-in link is made here.
+            running = stack.enter_context(running_server(root, **settings))
         yield running
 
 
