@@ -86,7 +86,7 @@ def this_process() -> str:
 def claim(unfinished: QuerySet[Any], pk: Any, **changes: Any) -> Lease | None:
     """Take the row if it is among `unfinished` and nobody holds it."""
     # With a join the conditions become a subquery, which PostgreSQL does not check a second time.
-    assert len(unfinished.query.alias_map) <= 1, "two claims could both succeed"
+    assert unfinished.query.count_active_tables() <= 1, "two claims could both succeed"
     if draining.is_set():
         return None
     let_go = Q(lease_expires_at=None) | Q(lease_owner="")
