@@ -1,1 +1,3 @@
 from forge_site.access.models import Membership, Token
+
+__all__ = ["Membership", "Token"]
