@@ -100,6 +100,7 @@ if REDIS_URL := profiles.redis_url(env):
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_impatient, "global_keyprefix": "forge:", "max_retries": 0}
     CELERY_BROKER_CONNECTION_MAX_RETRIES = None
     CELERY_BROKER_CHANNEL_ERROR_RETRY = True  # A Redis with a full disk refuses writes for a time.
+    CELERY_WORKER_ENABLE_PREFETCH_COUNT_REDUCTION = False  # It counts every queue's tasks as one's.
     CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     CHANNEL_LAYERS = {

@@ -19,7 +19,7 @@ from django.db import Error, connection
 
 from evidence import doorbell, leases, locks
 from evidence.errors import Refusal
-from forge_site.celery import MISSION_QUEUES, QUEUES, app
+from forge_site.celery import MISSION_QUEUES, QUEUES, app, consumed
 from forge_site.status import pulse
 from forge_site.upkeep import caches, orphans
 from missions import hosts, placement, preparations
@@ -55,12 +55,10 @@ def _start_worker(queue: str) -> None:
     if queue in MISSION_QUEUES:
         # Placement bounds these by CPU and memory, so threads must never be what runs out.
         queues, threads = [queue, placement.own_queue(queue)], 32 * (os.cpu_count() or 1) + 8
-    # Workers share the app's choice of queues, so each must be ready before the next is built.
     ready = threading.Event()
     worker = WorkController(
         app=app,
         hostname=f"{queue}@{hosts.this_host()}",
-        queues=queues,
         pool_cls="threads",
         concurrency=threads,
         use_eventloop=False,  # Celery's event loop is one to a process.
@@ -71,6 +69,7 @@ def _start_worker(queue: str) -> None:
     )
 
     def consume() -> None:
+        consumed.names = queues
         try:
             worker.start()
         finally:

@@ -40,8 +40,9 @@ def commit(folder, files):
 
 def forge(*arguments, home=None, cwd=None, **env):
     """`home` is another installation, an embedded one unless `env` says otherwise."""
-    elsewhere = {"FORGE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""} if home else {}
-    environment = os.environ | elsewhere | env
+    environment = os.environ | env
+    if home:
+        environment |= {"DATABASE_URL": "", "REDIS_URL": ""} | env | {"FORGE_HOME": str(home)}
     command = [FORGE, *map(str, arguments)]
     return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
 

@@ -113,7 +113,7 @@ def test_a_host_that_stays_away_is_replaced_and_stops_its_sandbox_when_it_return
 
 def test_a_chats_question_and_a_schedule_are_each_served_once(cluster):
     bot = cluster.bot
-    cluster.redis.refuse_writes()  # which must not end the queues' workers
+    cluster.redis.refuse_writes()  # after which each worker must find its own queue again
     cluster.front.forge("shell", "-c", DUE_SCHEDULE)
     bot.write(f"/forge quick {QUESTION}")
 
