@@ -10,7 +10,7 @@ from environ import Env
 def database(env: Env, home: Path, lease_seconds: float) -> dict[str, Any]:
     if not (url := env.str("DATABASE_URL", "").strip()):
         return {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "forge_site.sqlite",
             "NAME": home / "forge.sqlite3",
             # Without these three, concurrent transactions fail instead of waiting their turn.
             "OPTIONS": {

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from evidence import leases, locks
 from evidence.models import DeadLetter, Event
+from missions.models import SETTLED
 from studio.deliveries import outbox, webhooks
 from studio.deliveries.errors import Undelivered
 from studio.deliveries.models import Delivery
@@ -60,7 +61,8 @@ def run_for_ever() -> None:
 
 
 def _wake_on_an_outcome(instance: Event, **_: Any) -> None:
-    if instance.kind in ("run.finished", "mission.status"):
+    settled = instance.kind == "mission.status" and instance.data["status"] in SETTLED
+    if instance.kind == "run.finished" or (settled and api.served_chats()):
         transaction.on_commit(outbox.bell.set)
 
 

@@ -10,6 +10,7 @@ from evidence import locks
 from evidence.command import ForgeCommand
 from evidence.errors import BadInput, Unavailable
 from forge_site import accounts
+from forge_site.sqlite import base as sqlite
 from missions.submission import check_sandbox
 
 
@@ -33,6 +34,7 @@ class Command(ForgeCommand):
             raise BadInput("--no-workers needs REDIS_URL, through which workers hear of work.")
         listener = _listen(host, port)
         address = _announce(host, listener.getsockname()[1])
+        sqlite.DatabaseWrapper.reusing = True
         settings.SECRET_KEY = str(settings.SECRET_KEY)  # now, before the disk can be full
         get_resolver().check()  # imports every view now, not during the first request
         # Uvicorn takes these over, and raises the signal again once it has closed.
