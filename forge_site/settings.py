@@ -7,7 +7,7 @@ import environ
 from django.utils.functional import SimpleLazyObject
 
 from forge_site import profiles
-from forge_site.home import forge_home, session_secret
+from forge_site.home import default_roots, forge_home, session_secret
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 FORGE_HOME = forge_home()
@@ -28,7 +28,7 @@ FORGE_REPO_ROOTS = [
     Path(root.strip()).expanduser().resolve()
     for root in env.str("FORGE_REPO_ROOTS", "").replace(os.pathsep, ",").split(",")
     if root.strip()
-] or [folder for folder in [Path.cwd()] if folder.parents]  # A service starts in "/".
+] or default_roots()
 FORGE_LEASE_SECONDS = env.float("FORGE_LEASE_SECONDS", 30)
 FORGE_HOST_LOST_SECONDS = env.float("FORGE_HOST_LOST_SECONDS", 300)
 FORGE_DRAIN_SECONDS = env.float("FORGE_DRAIN_SECONDS", 20)

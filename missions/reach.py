@@ -21,6 +21,11 @@ def is_url(text: str) -> bool:
     return text.lower().startswith(("http://", "https://"))
 
 
+def _hidden(path: Path) -> bool:
+    roots = [root for root in settings.FORGE_REPO_ROOTS if path.is_relative_to(root)]
+    return all(any(part.startswith(".") for part in path.relative_to(root).parts) for root in roots)
+
+
 @dataclass(frozen=True)
 class Reach:
     base: Path  # what relative paths start from
@@ -32,7 +37,7 @@ class Reach:
 
     @classmethod
     def server(cls) -> "Reach":
-        return cls(settings.FORGE_REPO_ROOTS[0], trusted=False)
+        return cls(next(iter(settings.FORGE_REPO_ROOTS), Path("/")), trusted=False)
 
     def path(self, text: str | Path) -> Path:
         named = str(text)
@@ -49,6 +54,11 @@ class Reach:
 
     def file(self, text: str) -> Path:
         path = self.path(text)
+        if not self.trusted and _hidden(path):
+            raise BadInput(
+                f"{text} is hidden, and may hold secrets, so the server does not read it. "
+                "Copy it to a plain name under FORGE_REPO_ROOTS."
+            )
         if not os.path.isfile(path) or not os.access(path, os.R_OK):
             raise BadInput(f"There is no readable file at {path}.")
         return path

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import os
 
 import pytest
 from pypdf import PdfWriter
@@ -9,6 +10,7 @@ from pypdf.generic import NameObject
 from evidence.errors import BadInput
 from evidence.frozen import spec_sha256
 from evidence.pdf import read as read_pdf
+from forge_site.home import default_roots
 from missions import drafts, papers, submission
 from missions.models import Draft, Mission, Paper
 from missions.printed_numbers import find_numbers
@@ -137,6 +139,7 @@ def test_the_server_reads_only_under_its_roots(lab, settings, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside")
     (outside / "secret.txt").write_text("0.8")
     (lab.folder / "link.txt").symlink_to(outside / "secret.txt")
+    (lab.folder / ".env").write_text("0.8")
     (lab.folder / "pointer").mkdir()
     git(outside, "clone", "-q", lab.repository, "clone")
     (lab.folder / "pointer/.git").write_text(f"gitdir: {outside}/clone/.git")
@@ -148,10 +151,25 @@ def test_the_server_reads_only_under_its_roots(lab, settings, tmp_path_factory):
         {"paper.path": str(settings.FORGE_HOME / "secret-key")},
         {"repository.url_or_path": f"file://{outside}/clone"},
         {"repository.url_or_path": "pointer"},
+        {"paper.path": ".env"},
+        {"inputs": [{"path": "d", "source": str(lab.repository / ".git/config")}]},
         {"inputs": [{"path": "d", "source": f"../{outside.name}/secret.txt"}]},
     ):
         with pytest.raises(BadInput, match="FORGE_REPO_ROOTS"):
             drafts.freeze(changed(draft, changes), Reach.server(), quiet)
+
+
+@pytest.mark.parametrize("start", ["~", "/"])
+def test_a_server_started_at_home_or_at_the_top_reads_nothing(
+    start, settings, tmp_path, monkeypatch
+):
+    (tmp_path / "diary.txt").write_text("0.8")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(os.path.expanduser(start))
+    settings.FORGE_REPO_ROOTS = default_roots()
+
+    with pytest.raises(BadInput, match="FORGE_REPO_ROOTS"):
+        Reach.server().file("~/diary.txt")
 
 
 def test_a_long_pdf_keeps_its_page_numbers_around_a_damaged_page():
