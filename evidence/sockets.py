@@ -94,12 +94,16 @@ class _Sending(AsyncJsonWebsocketConsumer):
         await super().send_json(content, close)
 
     async def _send(self) -> None:
-        with suppress(_SignedOut):
+        with suppress(_SignedOut, OSError):  # The latter is how a server says that the page left.
             await self.send_for_ever(QueryDict(self.scope["query_string"]))
 
     def _hang_up(self, sender: asyncio.Task) -> None:
         if not sender.cancelled():
-            self.sender = asyncio.create_task(self.close())
+            self.sender = asyncio.create_task(self._close_if_open())
+
+    async def _close_if_open(self) -> None:
+        with suppress(OSError, RuntimeError):
+            await self.close()
 
     async def receive(self, *args: object, **kwargs: object) -> None:
         pass

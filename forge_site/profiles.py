@@ -50,7 +50,8 @@ def redis_url(env: Env) -> str:
     if url.startswith("rediss://") and "ssl_cert_reqs" not in url:
         # Celery would otherwise accept any certificate.
         url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
-    return url
+    # Alone it is some other program's, left in the shell: one SQLite file needs no Redis.
+    return url if env.str("DATABASE_URL", "") else ""
 
 
 def store(env: Env, home: Path) -> dict[str, Any]:

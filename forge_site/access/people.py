@@ -12,6 +12,7 @@ from evidence.owner import OWNER, owner
 from forge_site import accounts
 from forge_site.access import roles
 from forge_site.access.models import Role, Token
+from studio.schedules.models import Schedule
 
 # Plain letters only, so that no name can be made to look like another.
 _NAME = re.compile(r"[a-z0-9][a-z0-9@.+_-]{0,149}")
@@ -61,6 +62,7 @@ def disable(user: User) -> None:
     user.set_unusable_password()  # which also ends its sessions
     user.save(update_fields=["is_active", "password"])
     user.token_set.all().delete()
+    Schedule.objects.filter(created_by=user).update(next_at=None)
 
 
 def enable(user: User) -> None:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from functools import partial
 
 from django.conf import settings
 
@@ -44,21 +45,23 @@ def may_pull() -> bool:
 
 
 def python_base(version: str, compiler: bool, progress: Progress) -> Image:
-    def make() -> Image:
-        if _has_docker():
-            # The full official image is the slim one with compilers and headers.
-            reference = f"{OFFICIAL}:{version}" + ("" if compiler else "-slim")
-            try:
-                return add_reference(reference, progress)
-            except Refusal:
-                progress(f"{reference} is not in reach")
-        base = _assembled(version, progress)
-        if not compiler:
-            return base
+    """The two are remembered apart, so that one failed pull does not settle it for good."""
+    if _has_docker():
+        # The full official image is the slim one with compilers and headers.
+        reference = f"{OFFICIAL}:{version}" + ("" if compiler else "-slim")
+        pull = partial(add_reference, reference, progress)
+        try:
+            return remembered.once(remembered.key("base", version, compiler), pull, progress)
+        except Refusal:
+            progress(f"{reference} is not in reach")
+    base = _assembled(version, progress)
+
+    def with_a_compiler() -> Image:
         progress("Adding this machine's C and C++ compilers")
         return extended(base, [compiler_layer()], f"{base.label} with a compiler")
 
-    return remembered.once(remembered.key("base", version, compiler), make, progress)
+    key = remembered.key("compiler", base.digest)
+    return remembered.once(key, with_a_compiler, progress) if compiler else base
 
 
 def _assembled(version: str, progress: Progress) -> Image:

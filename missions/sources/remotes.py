@@ -46,9 +46,15 @@ def _guard(url: str, trusted: bool) -> tuple[list[str], dict[str, str]]:
         if settings.FORGE_OFFLINE:
             public_addresses(host, port, trusted=True)
         return options, env
+    listed = {host, f"{host}:{port}"} & set(settings.FORGE_FETCH_ALLOW)
+    if scheme == "ssh" and not listed:
+        # Or whoever names a repository could have all that this machine's own key opens.
+        raise BadInput(
+            f"{url} needs this machine's ssh key. Use https, or list {host} in FORGE_FETCH_ALLOW."
+        )
     checked = public_addresses(host, port)
-    if scheme == "http" and not {host, f"{host}:{port}"} & set(settings.FORGE_FETCH_ALLOW):
-        raise BadInput(f"{url} is plain http. Use https or ssh.")
+    if scheme == "http" and not listed:
+        raise BadInput(f"{url} is plain http. Use https.")
     pinned = ",".join(f"[{found}]" if ":" in found else found for found in checked)
     if host not in checked:
         options += ["-c", f"http.curloptResolve={host}:{port}:{pinned}"]

@@ -2,8 +2,10 @@
 
 from django.utils.text import Truncator
 
+from evidence import events
 from missions.models import Approval, Mission
 from studio.answers.report import Report
+from studio.log.entries import SourceRead
 from studio.models import Run, Status
 from studio.schedules import changes
 from studio.schedules.models import Firing
@@ -21,7 +23,9 @@ def of_run(run: Run) -> list[str]:
     report = Report(run.id).as_json()
     message = Message().add(f"{_RUN_SIGNS.get(run.status, '❌')} ").add(brief(run.question), "b")
     message.add("\n\n")
-    if report["answer"]:
+    if events.after(run.id).filter(kind=SourceRead.kind, data__form="file").exists():
+        message.add("It drew on attached files, so its outcome is shown only in Forge.\n\n")
+    elif report["answer"]:
         message.markdown(report["answer"])
     else:
         message.add("\n".join(report["warnings"]) + "\n\n")

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from evidence.owner import owner
 from forge_site.access.models import Token
+from studio.schedules.models import Schedule
 from tests.access.conftest import PASSWORD, browser_of, caller, calling_with, person
 
 pytestmark = pytest.mark.django_db
@@ -80,7 +81,9 @@ def test_changing_a_password_takes_the_old_one_and_signs_other_browsers_out():
 def test_nothing_of_a_disabled_account_works_even_once_it_is_enabled():
     user = person("approver")
     browser, api, link = browser_of(user), caller(user), forge("user", "link", "approver")["url"]
+    Schedule.objects.create(question="Why?", next_at=timezone.now(), created_by=user)
     assert forge("user", "disable", "approver")["state"] == "disabled"
+    assert Schedule.objects.get().next_at is None
     assert "disabled" in refused("token", "--user", "approver")
     fresh = forge("user", "enable", "approver")["url"]
     found = [browser.get("/account/"), api.get("/v1/missions"), Client().get(link)]

@@ -14,6 +14,7 @@ from studio.models import Run
 from studio.telegram import api, commands
 from studio.telegram.announcements import announce
 from studio.telegram.text import Message
+from studio.tools.reader import Snapshot
 from tests.away.bot_api import CHAT, SECRET, STRANGER, TOKEN, deliver_all, shown
 from tests.studio.world import GROWTH
 
@@ -175,3 +176,13 @@ def test_a_chat_hears_of_a_fault_that_kept_its_run_from_starting(world, bot, mon
     deliver_all()
 
     assert bot.texts() == ["❌ A fault in Research Forge (OSError)."]
+
+
+def test_an_answer_from_attached_files_stays_out_of_the_chats(world, bot):
+    announce()
+    assert GROWTH in world.ask(files=[Snapshot("", "Notes", f"{GROWTH}.")])["answer"]
+    announce()
+    deliver_all()
+
+    (told,) = bot.texts()
+    assert ("attached files" in told, GROWTH in told) == (True, False)

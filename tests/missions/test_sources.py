@@ -117,12 +117,17 @@ def test_a_remote_commit_is_fetched_once(tmp_path):
             obtain(f"{address}/absent")
 
 
-def test_an_ssh_address_is_fetched_through_ssh(tmp_path, monkeypatch):
+def test_the_server_uses_its_ssh_key_only_for_listed_hosts(tmp_path, monkeypatch, settings):
     sha = commit(tmp_path / "r", {"a": "1"})
     (tmp_path / "ssh").write_text('#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n')
     (tmp_path / "ssh").chmod(0o755)
     monkeypatch.setenv("GIT_SSH_COMMAND", str(tmp_path / "ssh"))
-    assert obtain(f"git@127.0.0.1:{tmp_path}/r").source_id == sha
+    address = f"git@127.0.0.1:{tmp_path}/r"
+    assert obtain(address).source_id == sha
+    with pytest.raises(BadInput, match="ssh key"):
+        obtain(address, reach=Reach.server())
+    settings.FORGE_FETCH_ALLOW = ["127.0.0.1"]
+    assert obtain(address, reach=Reach.server()).source_id == sha
 
 
 def test_the_server_reaches_no_private_address_and_no_other_transport(tmp_path, settings):

@@ -41,8 +41,11 @@ def test_a_bad_setting_is_named_and_its_secret_is_not_shown(tmp_path, setting, v
     assert "secret" not in done.stderr
 
 
-def test_redis_over_tls_checks_the_certificate(monkeypatch):
+def test_redis_counts_only_beside_postgresql_and_its_certificate_is_checked(monkeypatch):
     monkeypatch.setenv("REDIS_URL", "rediss://redis.example/1")
+    monkeypatch.setenv("DATABASE_URL", "")
+    assert profiles.redis_url(Env()) == ""
+    monkeypatch.setenv("DATABASE_URL", "postgresql:///forge")
     assert profiles.redis_url(Env()).endswith("?ssl_cert_reqs=required")
 
 

@@ -31,7 +31,7 @@ class Command(ForgeCommand):
         from forge_site.asgi import application
 
         if no_workers and not settings.REDIS_URL:
-            raise BadInput("--no-workers needs REDIS_URL, through which workers hear of work.")
+            raise BadInput("--no-workers is for a team server: set DATABASE_URL and REDIS_URL.")
         listener = _listen(host, port)
         address = _announce(host, listener.getsockname()[1])
         sqlite.DatabaseWrapper.reusing = True

@@ -17,7 +17,9 @@ class Command(ForgeCommand):
         from forge_site import workers
 
         if not settings.REDIS_URL:
-            raise BadInput("Workers of their own need REDIS_URL. Without it, use `forge serve`.")
+            raise BadInput(
+                "Workers of their own need DATABASE_URL and REDIS_URL. Or use `forge serve`."
+            )
         check_sandbox()
         workers.stop_on_signals()
         workers.start()
