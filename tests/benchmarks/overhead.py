@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.benchmarks.measuring import side_by_side, timed
+from tests.benchmarks.measuring import side_by_side
 from tests.benchmarks.serving import EMPTY, docker_run, served
 from tests.benchmarks.table import Row
 from tests.missions.lab import Lab
@@ -19,6 +19,9 @@ def rows(options):
                 work = f"Empty experiment, API call to verdict, {backend}"
                 yield Row(work, ours, "`docker run --rm`", theirs, target)
                 if backend == "docker":
-                    queued = timed(partial(forge.verify, *[spec] * 30))
-                    serial = timed(lambda: [floor() for _ in range(30)])
+                    queued, serial = side_by_side(
+                        partial(forge.verify, *[spec] * 30),
+                        lambda: [floor() for _ in range(30)],
+                        rounds=5,
+                    )
                     yield Row("30 queued missions, docker", queued, "30 serial runs", serial, 0.6)
