@@ -27,7 +27,7 @@ class Activity:
         """Nothing starts afterwards: a late client gets no answer, and asks the next daemon."""
         with self._changed:
             while self._running["work"] or (self._waits_for_clients and self._running["client"]):
-                self._changed.wait()
+                self._changed.wait(1)  # A signal that another thread catches wakes no endless wait.
             self._over = True
 
     def _spawn(self, kind: str, function: Callable[[], None]) -> None:

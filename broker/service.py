@@ -8,7 +8,6 @@ import socket
 import sys
 import time
 from pathlib import Path
-from queue import SimpleQueue
 
 from broker import wire
 from broker.daemon import Daemon
@@ -25,10 +24,12 @@ class Service(Daemon):
         # Whatever restarts the service stands in for the guard.
         super().__init__(options.folder, listener, options.backend, guarded=False)
         self._options = options
-        self.signals: SimpleQueue[int] = SimpleQueue()  # A handler may put, but take no lock.
+        self.signalled = False
 
     def _stay(self) -> None:
-        self.signals.get()
+        # Another thread may be the one that catches a signal, and that wakes no endless wait.
+        while not self.signalled:
+            time.sleep(0.2)
         self._jobs.drain(self._options.drain_seconds)
         signal.alarm(_SECONDS_TO_CLEAR_UP)  # The next start clears up what a hung engine kept.
         self.stop()
@@ -54,7 +55,7 @@ def main() -> None:
     except (BrokerError, OSError) as error:
         sys.exit(f"forge-broker: {error}")
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: service.signals.put(number))
+        signal.signal(number, lambda *_: setattr(service, "signalled", True))
     service.serve()
     os._exit(0)
 

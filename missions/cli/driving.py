@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from uuid import UUID
 
 from django.db import connection
@@ -85,7 +85,10 @@ def follow(missions: list[Mission]) -> None:
             screen.line(f"Mission {mission.pk}: {mission.title}")
             threading.Thread(target=work, args=(mission,), daemon=True).start()
         while left:
-            news = bell.get()
+            try:
+                news = bell.get(timeout=0.5)  # or a Ctrl-C that another thread caught would wait
+            except Empty:
+                continue
             if isinstance(news, Exception):
                 raise news
             left -= isinstance(news, Mission)

@@ -90,10 +90,12 @@ async def _until_stopped(journal: RunJournal) -> Stop | log.RunWaiting:
         return Stop(f"The run was given up after {state.resumptions} interruptions in a row.", True)
     walking = asyncio.create_task(_walk(journal))
     ended = asyncio.wrap_future(journal.ended)
-    left = max(limit - state.worked_seconds, 0)
+    deadline = time.monotonic() + limit - state.worked_seconds
     try:
         either: list[asyncio.Future[Any]] = [walking, ended]
-        await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+        # By the second: a Ctrl-C that another thread catches is handled only once this one wakes.
+        while not (walking.done() or ended.done()) and (left := deadline - time.monotonic()) > 0:
+            await asyncio.wait(either, timeout=min(left, 1), return_when=asyncio.FIRST_COMPLETED)
         if walking.done():
             return walking.result()
         return Stop(f"The run reached its deadline of {limit:g} s (FORGE_RUN_SECONDS).")

@@ -66,7 +66,8 @@ def _python_of_an_ordinary_user(home):
         command += ["--tmpfs", folder]
     for path in sorted(needed):
         command += ["--dir", path, "--ro-bind", path, path]
-    docker_group = os.stat("/var/run/docker.sock").st_gid
+    engine = Path("/var/run/docker.sock")
+    docker_group = engine.stat().st_gid if engine.exists() else ORDINARY_UID
     command += ["--setenv", "HOME", home, "setpriv", f"--groups={docker_group}"]
     command += [f"--reuid={ORDINARY_UID}", f"--regid={ORDINARY_UID}", sys.executable]
     script = home / "python"
@@ -106,6 +107,8 @@ class Sandbox:
         for image in self.folder.glob(f"images/{self._unpacked}"):
             hand_on(image)
         shutil.rmtree(self.home)
+        if self.backend == "bubblewrap":
+            return
         with docker.APIClient() as engine:
             for image in engine.images(f"research-forge-sandbox:*-{owner}"):
                 for tag in image["RepoTags"]:

@@ -1,5 +1,5 @@
 import gc
-import signal
+import time
 from typing import Any
 
 from django.conf import settings
@@ -27,4 +27,4 @@ class Command(ForgeCommand):
         self.answer({"host": hosts.this_host()}, f"Working as {hosts.this_host()}")
         self.stdout.flush()
         while True:
-            signal.pause()
+            time.sleep(0.5)  # A signal that another thread catches is handled only once this wakes.
