@@ -1,7 +1,5 @@
-from functools import partial
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -56,7 +54,7 @@ class Runs(ListAPIView):
             run = runs.create(asked["question"], team, files, asked["max_cost_usd"])
             if secret:
                 webhooks.register(run, asked["webhook_url"], secret)
-            transaction.on_commit(partial(runs.enqueue, run.id))
+            runs.enqueue(run.id)
             signing = {"webhook_secret": secret} if secret else {}
             return {"run_id": str(run.id), "status": run.status, **signing}
 

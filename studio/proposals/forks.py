@@ -1,7 +1,6 @@
 """A fork is a new run whose log begins with the work that does not depend on one step."""
 
 from collections.abc import Iterator
-from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -41,7 +40,7 @@ def fork(run_id: UUID, step: str, instruction: str = "", *, ring: bool = True) -
         for entry in (forked, *_work_of(reused, kept)):
             events.append(run.id, entry)
         if ring:
-            transaction.on_commit(partial(runs.enqueue, run.id))
+            runs.enqueue(run.id)
     return run
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -74,4 +73,4 @@ def _waking(run_id: UUID, wanted: str, ring: bool) -> Iterator[tuple[Proposing, 
             raise Conflict(f"This run is not waiting for a {wanted}: it {now}.")
         yield state.proposing, {"step": state.waiting.step, "agent": state.waiting.agent}
         if ring:
-            transaction.on_commit(partial(runs.enqueue, run_id))
+            runs.enqueue(run_id)
